@@ -2,12 +2,12 @@
 
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::{R_AMDGPU_ABS64, R_AMDGPU_RELATIVE64};
-use objsmith_obj::elf::{self, Header};
+use objsmith_obj::elf::{self, Header, Records};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::resolve::ARRAYS;
 use super::{Linker, Place, SectionId, SymbolId};
-use crate::tables::{Records, dynamic_order};
+use crate::tables::dynamic_order;
 use crate::{BuildId, OutputKind};
 
 /// The note's header and its owner, `GNU`.

@@ -8,7 +8,7 @@ use super::{HOST_SECTION, PAGE, Stored};
 use crate::ReadError;
 use crate::bytes::Fields;
 use crate::elf::consts::*;
-use crate::elf::{File, Section, Segment};
+use crate::elf::{File, Records, Section, Segment};
 
 /// A record of `.hipFatBinSegment` is a magic number, a version, the bundle's address, and a spare pointer.
 const RECORD_SIZE: usize = 24;
@@ -115,19 +115,11 @@ fn add_segment(file: &File, section: &Section, size: u64, out: &mut Vec<u8>) -> 
         place(Segment { kind: PT_LOAD, flags: PF_R, align: alignment, ..Segment::default() }, start + size),
     );
     out.resize(offset as usize, 0);
+    let mut table = Records::new(true);
     for segment in segments {
-        let s = if segment.kind == PT_PHDR { place(segment, table_size) } else { segment };
-        let words = [
-            u64::from(s.kind) | u64::from(s.flags) << 32,
-            s.offset,
-            s.address,
-            s.physical_address,
-            s.file_size,
-            s.memory_size,
-            s.align,
-        ];
-        out.extend(words.map(u64::to_le_bytes).as_flattened());
+        table.segment(&if segment.kind == PT_PHDR { place(segment, table_size) } else { segment });
     }
+    out.extend(table.bytes);
     put(out, E_PHOFF, &[offset]);
     out[E_PHNUM..][..2].copy_from_slice(&count.to_le_bytes());
     Ok((offset + start, address + start))

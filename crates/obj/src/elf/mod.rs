@@ -4,9 +4,11 @@ pub mod consts;
 pub mod note;
 pub mod object;
 pub mod read;
+mod records;
 pub mod reloc;
 pub mod write;
 
 pub use note::Note;
 pub use read::{File, Header, Relocation, Section, Segment, Symbol};
+pub use records::Records;
 pub use reloc::RelocKind;

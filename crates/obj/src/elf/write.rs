@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use super::consts::*;
 use super::object::{Home, Identity, Object, Relocation};
+use super::records::short_index;
+use super::{Header, Records, Section, Symbol};
 
 /// One table holds the names of both sections and symbols, and its header comes first.
 const STRINGS_INDEX: u32 = 1;
@@ -50,7 +52,8 @@ impl<'a> SectionHeader<'a> {
 
 struct Writer<'a> {
     object: &'a Object,
-    out: Vec<u8>,
+    header: Header,
+    out: Records,
     headers: Vec<SectionHeader<'a>>,
     /// The header index of each of the object's sections. That of its relocations, if it has any, is the next.
     section_indices: Vec<u32>,
@@ -77,42 +80,29 @@ impl Object {
         symbol_order.sort_by_key(|&index| self.symbols[index].binding != STB_LOCAL);
         let mut symbol_indices = vec![0; symbol_order.len()];
         symbol_order.iter().zip(1..).for_each(|(&symbol, index)| symbol_indices[symbol] = index);
+        let Identity { wide, os_abi, abi_version, machine, flags, .. } = self.identity;
+        let (kind, names_section) = (ET_REL, STRINGS_INDEX);
         let mut writer = Writer {
             object: self,
-            out: Vec::with_capacity(self.size_bound() as usize),
+            header: Header { wide, os_abi, abi_version, kind, machine, flags, names_section, ..Header::default() },
+            out: Records::new(wide),
             headers: vec![SectionHeader::default(), SectionHeader::table(b".strtab", SHT_STRTAB, 1, 0)],
             section_indices: Vec::new(),
             groups: vec![(0, Vec::new()); self.groups.len()],
             symbol_order,
             symbol_indices,
         };
-        writer.out.resize(if self.identity.wide { 64 } else { 52 }, 0);
+        writer.out.bytes.reserve_exact(self.size_bound() as usize);
+        writer.out.bytes.resize(writer.header.size() as usize, 0);
         writer.sections();
         writer.tables();
-        writer.out
+        writer.out.bytes
     }
 }
 
 impl<'a> Writer<'a> {
     fn word_size(&self) -> u64 {
         if self.object.identity.wide { 8 } else { 4 }
-    }
-
-    fn u16(&mut self, value: u16) {
-        self.out.extend(value.to_le_bytes());
-    }
-
-    fn u32(&mut self, value: u32) {
-        self.out.extend(value.to_le_bytes());
-    }
-
-    fn word(&mut self, value: u64) {
-        if self.object.identity.wide { self.out.extend(value.to_le_bytes()) } else { self.u32(value as u32) }
-    }
-
-    fn pad_to(&mut self, align: u64) -> u64 {
-        self.out.resize(self.out.len().next_multiple_of(align.max(1) as usize), 0);
-        self.out.len() as u64
     }
 
     fn add_header(&mut self, header: SectionHeader<'a>) -> u32 {
@@ -122,10 +112,10 @@ impl<'a> Writer<'a> {
 
     /// Writes the content of the section with this header, and records where it went.
     fn place(&mut self, index: u32, write: impl FnOnce(&mut Self)) {
-        let offset = self.pad_to(self.headers[index as usize].align);
+        let offset = self.out.align(self.headers[index as usize].align);
         write(self);
         let header = &mut self.headers[index as usize];
-        (header.offset, header.size) = (offset, self.out.len() as u64 - offset);
+        (header.offset, header.size) = (offset, self.out.bytes.len() as u64 - offset);
     }
 
     /// Writes the object's own sections, and gives each its header, after its group's and before its relocations'.
@@ -140,18 +130,13 @@ impl<'a> Writer<'a> {
             let header = SectionHeader::table(&section.name, section.kind, section.align, section.entry_size);
             let index = self.add_header(SectionHeader { flags: section.flags, ..header });
             self.section_indices.push(index);
-            self.place(index, |writer| writer.out.extend_from_slice(&section.data));
+            self.place(index, |writer| writer.out.bytes.extend_from_slice(&section.data));
             self.headers[index as usize].size = section.size;
             if !section.relocations.is_empty() {
                 let with_addends = object.identity.explicit_addends && section.kind != SHT_LLVM_CALL_GRAPH_PROFILE;
-                let (prefix, kind, words): (&[u8], _, _) =
-                    if with_addends { (b".rela", SHT_RELA, 3) } else { (b".rel", SHT_REL, 2) };
-                let header = SectionHeader::table(
-                    [prefix, &section.name].concat(),
-                    kind,
-                    self.word_size(),
-                    words * self.word_size(),
-                );
+                let (prefix, kind): (&[u8], _) = if with_addends { (b".rela", SHT_RELA) } else { (b".rel", SHT_REL) };
+                let (name, entry_size) = ([prefix, &section.name].concat(), self.header.relocation_size(with_addends));
+                let header = SectionHeader::table(name, kind, self.word_size(), entry_size);
                 let flags = if section.flags & SHF_GROUP != 0 { SHF_GROUP } else { SHF_INFO_LINK };
                 self.add_header(SectionHeader { flags, info: index, ..header });
             }
@@ -170,14 +155,14 @@ impl<'a> Writer<'a> {
             self.groups.iter().cloned().zip(&object.groups).filter(|((index, _), _)| *index != 0).collect();
         groups.sort_by_key(|((index, _), _)| *index);
         for ((index, members), group) in groups {
-            self.place(index, |writer| [group.flags].into_iter().chain(members).for_each(|word| writer.u32(word)));
+            self.place(index, |writer| [group.flags].into_iter().chain(members).for_each(|word| writer.out.u32(word)));
         }
         let addresses = object.significant_addresses.as_ref().map(|symbols| {
             let header = SectionHeader::table(b".llvm_addrsig", SHT_LLVM_ADDRSIG, 1, 0);
             (self.add_header(SectionHeader { flags: SHF_EXCLUDE, ..header }), symbols)
         });
         let locals = object.symbols.iter().filter(|symbol| symbol.binding == STB_LOCAL).count() as u32;
-        let header = SectionHeader::table(b".symtab", SHT_SYMTAB, self.word_size(), 8 + 2 * self.word_size());
+        let header = SectionHeader::table(b".symtab", SHT_SYMTAB, self.word_size(), self.header.symbol_size());
         let symbols = self.add_header(SectionHeader { link: STRINGS_INDEX, info: 1 + locals, ..header });
         let large_indices = (object.symbols.iter().any(|symbol| self.section_index(symbol.home).1 != 0))
             .then(|| self.add_header(SectionHeader::table(b".symtab_shndx", SHT_SYMTAB_SHNDX, 4, 4)));
@@ -200,7 +185,7 @@ impl<'a> Writer<'a> {
         if let Some(index) = large_indices {
             let large = self.symbol_order.iter().map(|&symbol| self.section_index(object.symbols[symbol].home).1);
             let large: Vec<u32> = [0].into_iter().chain(large).collect();
-            self.place(index, |writer| large.into_iter().for_each(|index| writer.u32(index)));
+            self.place(index, |writer| large.into_iter().for_each(|index| writer.out.u32(index)));
         }
         for (number, section) in
             object.sections.iter().enumerate().filter(|(_, section)| !section.relocations.is_empty())
@@ -214,11 +199,11 @@ impl<'a> Writer<'a> {
         if let Some((index, symbols)) = addresses {
             self.place(index, |writer| {
                 for &symbol in symbols {
-                    crate::bytes::push_leb128(&mut writer.out, writer.symbol_indices[symbol].into(), false, 0);
+                    crate::bytes::push_leb128(&mut writer.out.bytes, writer.symbol_indices[symbol].into(), false, 0);
                 }
             });
         }
-        self.place(STRINGS_INDEX, |writer| writer.out.extend(strings));
+        self.place(STRINGS_INDEX, |writer| writer.out.bytes.extend(strings));
         self.headers(section_names);
     }
 
@@ -229,64 +214,34 @@ impl<'a> Writer<'a> {
             Home::Section(section) => self.section_indices[section],
             Home::Group(group) => self.groups[group].0,
         };
-        if index < SHN_LORESERVE.into() { (index as u16, 0) } else { (SHN_XINDEX, index) }
+        short_index(index.into()).map_or((SHN_XINDEX, index), |short| (short, 0))
     }
 
     fn symbols(&mut self, names: &[u32]) {
-        let (object, wide) = (self.object, self.object.identity.wide);
-        self.out.resize(self.out.len() + if wide { 24 } else { 16 }, 0);
-        for position in 0..self.symbol_order.len() {
-            let number = self.symbol_order[position];
-            let symbol = &object.symbols[number];
-            let [low, high] = self.section_index(symbol.home).0.to_le_bytes();
-            let attributes = [symbol.binding << 4 | symbol.kind, symbol.other, low, high];
-            self.u32(names[number]);
-            self.out.extend(wide.then_some(attributes).into_iter().flatten());
-            self.word(symbol.value);
-            self.word(symbol.size);
-            self.out.extend((!wide).then_some(attributes).into_iter().flatten());
+        self.out.symbol(&Symbol::default());
+        for &number in &self.symbol_order {
+            let super::object::Symbol { binding, kind, other, home, value, size, .. } = self.object.symbols[number];
+            let (name_offset, shndx) = (names[number], self.section_index(home).0);
+            self.out.symbol(&Symbol { name_offset, binding, kind, other, shndx, value, size, ..Symbol::default() });
         }
     }
 
-    fn relocation(&mut self, record: &Relocation, with_addend: bool) {
-        let symbol = record.symbol.map_or(0, |symbol| self.symbol_indices[symbol]) as u64;
-        self.word(record.offset);
-        self.word(symbol << if self.object.identity.wide { 32 } else { 8 } | record.kind as u64);
-        if with_addend {
-            self.word(record.addend as u64);
-        }
+    fn relocation(&mut self, &Relocation { offset, kind, symbol, addend }: &Relocation, with_addend: bool) {
+        let symbol = symbol.map_or(0, |symbol| self.symbol_indices[symbol]);
+        self.out.relocation(&super::Relocation { offset, kind, symbol, addend: with_addend.then_some(addend) });
     }
 
     /// Writes the section headers, and then the file header into the room left for it.
     fn headers(&mut self, names: &[u32]) {
-        let offset = self.pad_to(self.word_size());
-        let mut headers = std::mem::take(&mut self.headers);
-        let count = u16::try_from(headers.len()).ok().filter(|&count| count < SHN_LORESERVE);
-        headers[0].size = if count.is_none() { headers.len() as u64 } else { 0 };
-        for (header, &name) in headers.iter().zip(names) {
-            self.u32(name);
-            self.u32(header.kind);
-            [header.flags, 0, header.offset, header.size].into_iter().for_each(|word| self.word(word));
-            self.u32(header.link);
-            self.u32(header.info);
-            self.word(header.align);
-            self.word(header.entry_size);
-        }
-        let mut file = std::mem::take(&mut self.out);
-        let Identity { wide, os_abi, abi_version, machine, flags, .. } = self.object.identity;
-        self.out.extend(super::read::MAGIC);
-        self.out.extend([1 + wide as u8, 1, 1, os_abi, abi_version, 0, 0, 0, 0, 0, 0, 0]);
-        self.u16(ET_REL);
-        self.u16(machine);
-        self.u32(1);
-        [0, 0, offset].into_iter().for_each(|word| self.word(word));
-        self.u32(flags);
-        let (own_size, entry_size) = if wide { (64, 64) } else { (52, 40) };
-        [own_size, 0, 0, entry_size, count.unwrap_or(0), STRINGS_INDEX as u16]
-            .into_iter()
-            .for_each(|half| self.u16(half));
-        file[..self.out.len()].copy_from_slice(&self.out);
-        self.out = file;
+        self.header.sections_offset = self.out.align(self.word_size());
+        let sections = self.headers.iter().zip(names).skip(1).map(|(header, &name_offset)| {
+            let SectionHeader { kind, flags, offset, size, link, info, align, entry_size, .. } = *header;
+            Section { name_offset, kind, flags, offset, size, link, info, align, entry_size, ..Section::default() }
+        });
+        self.out.section_table(&self.header, sections);
+        let mut first = Records::new(self.header.wide);
+        first.header(&self.header, 0, self.headers.len());
+        self.out.bytes[..first.bytes.len()].copy_from_slice(&first.bytes);
     }
 }
 

@@ -6,14 +6,14 @@ use hashbrown::HashMap;
 use objsmith_obj::bytes::shown;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::R_AMDGPU_ABS64;
-use objsmith_obj::elf::{Header, Relocation, Section, Segment, Symbol};
+use objsmith_obj::elf::{Header, Records, Relocation, Section, Segment, Symbol};
 
 use super::gather::{Gathered, NEW};
 use super::moves::{Extent, Moves};
 use super::plan::SYMBOL_TABLES;
 use super::strings::Strings;
 use super::{Contents, Fixed, Plan, REMEDY, is_preemptible};
-use crate::tables::{GnuHash, Records, sysv_hash_table};
+use crate::tables::{GnuHash, sysv_hash_table};
 use crate::{Error, error};
 
 #[derive(Default)]
