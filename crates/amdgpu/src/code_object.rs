@@ -1,4 +1,5 @@
-//! A code object's kernels, each with its descriptor, entry point and metadata. `dump` and `check` read these.
+//! A code object's kernels, each with its descriptor, entry point and metadata. `dump`, `check` and the
+//! library read these.
 
 use std::collections::HashMap;
 
@@ -7,7 +8,7 @@ use objsmith_obj::bytes::range;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{File, Relocation, Section, Symbol};
 
-use crate::descriptor::{self, Descriptor, ENTRY_OFFSET, FieldId};
+use crate::descriptor::{self, Descriptor, ENTRY_OFFSET};
 use crate::metadata::{Node, msgpack};
 use crate::{Gpu, System, kernel_code};
 
@@ -26,6 +27,8 @@ pub struct CodeObject<'a> {
     /// Where each of those is, if in a section.
     pub metadata_places: Vec<Option<Place>>,
     pub kernels: Vec<Kernel<'a>>,
+    /// The kernels that are left out, because their descriptors do not lie wholly in a section.
+    pub cut_descriptors: Vec<&'a [u8]>,
     /// The sections that are loaded, by address.
     loaded: Vec<usize>,
 }
@@ -87,22 +90,21 @@ impl<'a> CodeObject<'a> {
         let mut loaded: Vec<usize> =
             (0..file.sections.len()).filter(|&index| file.sections[index].flags & SHF_ALLOC != 0).collect();
         loaded.sort_by_key(|&index| (file.sections[index].address, file.sections[index].size));
+        let (kernels, cut_descriptors) = Default::default();
         let mut object =
-            CodeObject { file, gpu, symbols, relocations, metadata, metadata_places, kernels: Vec::new(), loaded };
-        object.kernels = object.find_kernels();
+            CodeObject { file, gpu, symbols, relocations, metadata, metadata_places, kernels, cut_descriptors, loaded };
+        (object.kernels, object.cut_descriptors) = object.find_kernels();
         Ok(object)
     }
 
-    fn find_kernels(&self) -> Vec<Kernel<'a>> {
+    fn find_kernels(&self) -> (Vec<Kernel<'a>>, Vec<&'a [u8]>) {
         let mut listed = HashMap::new();
         for (note, document) in self.metadata.iter().enumerate() {
             for (index, kernel) in listed_kernels(document).iter().enumerate() {
                 listed.entry(kernel.get(".symbol").and_then(Node::as_bytes)).or_insert((note, index));
             }
         }
-        let kernel = |symbol: &Symbol<'a>| {
-            let has_old_header = symbol.kind == STT_AMDGPU_HSA_KERNEL;
-            let name = if has_old_header { symbol.name } else { symbol.name.strip_suffix(b".kd")? };
+        let kernel = |symbol: &Symbol<'a>, name, has_old_header| {
             let place = self.place_of(symbol)?;
             let size = if has_old_header { kernel_code::SIZE } else { descriptor::SIZE };
             let bytes = range(self.file.sections[place.0].data, place.1, size as u64)?;
@@ -125,9 +127,18 @@ impl<'a> CodeObject<'a> {
                 listed_at,
             })
         };
-        let mut kernels: Vec<Kernel> = self.symbols.iter().filter_map(kernel).collect();
+        let (mut kernels, mut cut) = (Vec::new(), Vec::new());
+        for symbol in self.symbols.iter().filter(|symbol| symbol.is_defined()) {
+            let has_old_header = symbol.kind == STT_AMDGPU_HSA_KERNEL;
+            let name = if has_old_header { Some(symbol.name) } else { symbol.name.strip_suffix(b".kd") };
+            match name.map(|name| kernel(symbol, name, has_old_header).ok_or(name)) {
+                Some(Ok(kernel)) => kernels.push(kernel),
+                Some(Err(name)) if !has_old_header => cut.push(name),
+                _ => {}
+            }
+        }
         kernels.sort_by_key(|kernel| kernel.descriptor_place);
-        kernels
+        (kernels, cut)
     }
 
     fn entry(&self, (section, offset): Place, stored: i64) -> Option<Place> {
@@ -171,41 +182,5 @@ impl<'a> CodeObject<'a> {
     /// A number from a kernel's metadata.
     pub fn stated(&self, kernel: &Kernel, key: &str) -> Option<u64> {
         self.metadata_of(kernel)?.get(key)?.as_u64()
-    }
-
-    /// The waves of a kernel that fit on one SIMD, and what stops there being more: `vgprs`, `sgprs`, `lds` or `slots`.
-    pub fn occupancy(&self, kernel: &Kernel) -> (u64, &'static str) {
-        let (gpu, descriptor) = (&self.gpu, self.descriptor(kernel));
-        let (version, wave_size) = (gpu.version(), u64::from(descriptor.wave_size()));
-        // The VGPRs of a SIMD and the unit in which they are handed out, for waves of 64.
-        let (slots, file, granule) = match version {
-            _ if gpu.has_unified_vgprs() => (8, 512, 8),
-            [..10, _, _] => (10, 256, 4),
-            [10, 1, _] => (20, 512, 4),
-            [11, 0, 0 | 1] | [11, 5, 1] | [12, 0, _] => (16, 768, 12),
-            _ => (16, 512, 8),
-        };
-        let scale = 64 / wave_size;
-        let generation = if gpu.major() < 8 { 6 } else { u64::from(gpu.major()) - 1 };
-        let allowed = |sgprs: u64, vgprs: u64| {
-            crate::functions::occupancy([slots, granule * scale, file * scale, generation, slots, sgprs, vgprs])
-                .unwrap_or(0) as u64
-        };
-        let sgprs = self.stated(kernel, ".sgpr_count").or(descriptor.sgprs().map(u64::from)).unwrap_or(0);
-
-        let in_one_unit = gpu.major() >= 10 && descriptor.get(FieldId::WgpMode) == 0;
-        let simds = if in_one_unit && !gpu.is_gfx125() { 2 } else { 4 };
-        let lds = Gpu { cu_mode: in_one_unit, ..gpu.clone() }.lds_size();
-        let waves_of_group =
-            self.stated(kernel, ".max_flat_workgroup_size").unwrap_or(1024).clamp(1, 1024).div_ceil(wave_size);
-        let groups = lds.checked_div(descriptor.get(FieldId::GroupSegmentSize).into());
-        let by_lds = groups.map_or(slots, |groups| (groups * waves_of_group).div_ceil(simds));
-        let limits = [
-            (slots, "slots"),
-            (allowed(0, descriptor.vgprs().into()), "vgprs"),
-            (allowed(sgprs, 0), "sgprs"),
-            (by_lds, "lds"),
-        ];
-        limits.into_iter().min_by_key(|limit| limit.0).unwrap_or_default()
     }
 }

@@ -2,7 +2,7 @@
 
 use objsmith_asm::Assembler;
 
-use crate::Gpu;
+use crate::{Gpu, occupancy};
 
 pub fn define(asm: &mut Assembler, gpu: &Gpu) {
     const ANY: usize = usize::MAX;
@@ -26,23 +26,6 @@ pub fn define(asm: &mut Assembler, gpu: &Gpu) {
         Some(total as i64)
     });
     asm.define_function("occupancy", 7..=7, |values| {
-        occupancy(<[i64; 7]>::try_from(values).ok()?.map(|value| value as u64))
+        occupancy::waves(<[i64; 7]>::try_from(values).ok()?.map(|value| value as u64))
     });
-}
-
-/// The waves that fit on a SIMD. `generation` counts as LLVM does: 7 is gfx8, and 9 is gfx10.
-pub(crate) fn occupancy(
-    [most_waves, granule, total_vgprs, generation, mut waves, sgprs, vgprs]: [u64; 7],
-) -> Option<i64> {
-    if sgprs > 0 {
-        let steps: &[u64] = if generation >= 7 { &[80, 88, 100] } else { &[48, 56, 64, 72, 80] };
-        let fewer = steps.iter().filter(|&&step| sgprs > step).count() as u64;
-        waves = waves.min(if generation >= 9 { most_waves } else { 10 - fewer });
-    }
-    if vgprs > 0 {
-        let fit =
-            if vgprs < granule { most_waves } else { (total_vgprs / vgprs.checked_next_multiple_of(granule)?).max(1) };
-        waves = waves.min(fit).min(most_waves);
-    }
-    Some(waves as i64)
 }

@@ -221,10 +221,11 @@ impl Analysis<'_> {
             _ => !(in_same_order && used.writes && (!used.reads || op.access != Some(Access::Atomic))),
         };
         let held = code.uses(earlier).iter().filter(|held| held.writes || is_export);
-        let mut pairs =
+        let pairs =
             held.flat_map(|held| code.uses(op).iter().filter(|used| clashes(used)).map(move |used| (held, used)));
-        let (shared, reads) =
-            pairs.find_map(|(held, used)| Some((used.shared(&held.range())?, used.reads && !is_export)))?;
+        let shared = pairs.filter_map(|(held, used)| Some((used.shared(&held.range())?, used.reads && !is_export)));
+        // A read is the graver fault, so it is the one to name.
+        let (shared, reads) = shared.min_by_key(|&(_, reads)| !reads)?;
         Some(format!(
             "{} {} {}, which {} may still be {}: it needs {}",
             op.mnemonic,

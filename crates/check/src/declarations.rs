@@ -14,6 +14,9 @@ use crate::report::*;
 const LARGEST_WORKGROUP: u64 = 1024;
 
 pub(crate) fn check(object: &CodeObject, report: &mut Report) {
+    for name in &object.cut_descriptors {
+        report.add(CUT_DESCRIPTOR, None, format!("the descriptor of {} lies outside its section", quoted(name)));
+    }
     for kernel in &object.kernels {
         placement(object, kernel, report);
         limits(object, kernel, report);

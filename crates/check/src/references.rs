@@ -57,14 +57,18 @@ pub(crate) fn check(object: &CodeObject, report: &mut Report) {
 fn link_fault(section: &Section, relocation: &Relocation, symbol: &Symbol) -> Option<&'static str> {
     let can_be_replaced = symbol.binding != STB_LOCAL && symbol.visibility() == STV_DEFAULT;
     let is_address = !matches!(symbol.shndx, SHN_ABS | SHN_AMDGPU_LDS);
-    match relocation.kind {
-        R_AMDGPU_REL16 | R_AMDGPU_REL32 | R_AMDGPU_REL32_LO | R_AMDGPU_REL64 if can_be_replaced => {
+    // The low half of a pair speaks for both.
+    let kind = RelocKind::from_number(relocation.kind).filter(|kind| kind.part != Part::High)?;
+    match kind.formula {
+        Formula::PcRelative | Formula::Branch if can_be_replaced => {
             Some("it is PC-relative, and the loader may replace a global symbol of default visibility")
         }
-        R_AMDGPU_ABS64 if is_address && section.flags & SHF_WRITE == 0 => {
+        Formula::Absolute if kind.size == 8 && is_address && section.flags & SHF_WRITE == 0 => {
             Some("the loader cannot write a pointer into a read-only section")
         }
-        R_AMDGPU_ABS32 if is_address && symbol.is_defined() => Some("an address does not fit in 32 bits"),
+        Formula::Absolute if kind.size < 8 && is_address && symbol.is_defined() => {
+            Some("only the loader knows the address, and it fills no field of 32 bits")
+        }
         _ => None,
     }
 }

@@ -16,6 +16,7 @@ objsmith_base::rules! {
     DESCRIPTOR_LIMIT = "descriptor-limit": "bring the field within the processor's limit";
     MISALIGNED = "misaligned-kernel": "put .p2align 8 before a kernel's label, and .p2align 6 before its descriptor";
     BAD_ENTRY = "bad-entry": "define the kernel's label in a code section";
+    CUT_DESCRIPTOR = "cut-descriptor": "let .amdhsa_kernel write the descriptor, or give a name that ends in .kd all 64 bytes";
     NO_METADATA = "missing-metadata": "list every kernel under amdhsa.kernels in an .amdgpu_metadata block";
     TWO_NOTES = "doubled-metadata": "merge the kernels into one .amdgpu_metadata block";
     NO_KERNEL = "missing-kernel": "make .symbol the name of a global descriptor: the kernel's name followed by .kd";

@@ -72,3 +72,8 @@ fn a_kernel_must_end() {
     trips("runs-off-end", "gfx900", &source, "v_mov_b32 v0, 0", "s_endpgm");
     trips("runs-off-end", "gfx900", &source, "v_mov_b32 v0, 0", "s_trap 2");
 }
+
+#[test]
+fn a_descriptor_must_be_whole() {
+    trips("cut-descriptor", "gfx900", ".rodata|?: .zero 63", "k.kd", "k.data");
+}

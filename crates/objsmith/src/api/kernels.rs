@@ -1,10 +1,7 @@
-use std::collections::HashMap;
-
-use objsmith_amdgpu::Gpu;
-use objsmith_amdgpu::descriptor::{self, Descriptor, FieldId};
-use objsmith_amdgpu::metadata::{Node, msgpack};
-use objsmith_obj::elf::consts::*;
-use objsmith_obj::elf::{File, Symbol};
+use objsmith_amdgpu::code_object::{self, CodeObject};
+use objsmith_amdgpu::descriptor::FieldId;
+use objsmith_amdgpu::metadata::Node;
+use objsmith_obj::elf::File;
 
 use super::Error;
 
@@ -60,51 +57,29 @@ fn argument(node: &Node) -> Argument {
     Argument { name: string(".name"), kind: string(".value_kind"), offset: number(".offset"), size: number(".size") }
 }
 
-fn descriptor_bytes(file: &File, symbol: &Symbol) -> Option<[u8; descriptor::SIZE]> {
-    let section = file.sections.get(symbol.section? as usize)?;
-    let offset = usize::try_from(symbol.value.checked_sub(section.address)?).ok()?;
-    section.data.get(offset..)?.first_chunk().copied()
+fn describe(object: &CodeObject, kernel: &code_object::Kernel) -> Kernel {
+    let (descriptor, address) = (object.descriptor(kernel), kernel.descriptor_symbol.value);
+    let arguments = object.metadata_of(kernel).and_then(|listed| listed.get(".args")).map_or(&[][..], Node::items);
+    Kernel {
+        name: text(kernel.name),
+        target: object.gpu.processor_id(),
+        descriptor_address: address,
+        entry_address: address.wrapping_add_signed(descriptor.entry_offset()),
+        descriptor: descriptor.bytes,
+        kernarg_size: descriptor.get(FieldId::KernargSize),
+        group_segment_size: descriptor.get(FieldId::GroupSegmentSize),
+        private_segment_size: descriptor.get(FieldId::PrivateSegmentSize),
+        wavefront_size: descriptor.wave_size(),
+        vgpr_count: descriptor.vgprs(),
+        arguments: arguments.iter().map(argument).collect(),
+    }
 }
 
 /// The kernels of an AMDHSA object or code object, in the order of their descriptors.
 pub fn kernels(code_object: &[u8]) -> Result<Vec<Kernel>, Error> {
-    let file = File::parse(code_object).map_err(Error::message)?;
-    if file.header.machine != EM_AMDGPU {
-        return Err(Error::message("the file is not an AMD GPU object"));
+    let object = File::parse(code_object).and_then(CodeObject::new).map_err(Error::message)?;
+    if let Some(name) = object.cut_descriptors.first() {
+        return Err(Error::message(format!("the descriptor of {:?} lies outside its section", text(name))));
     }
-    let notes = file.notes().map_err(Error::message)?;
-    let notes = notes.iter().filter(|note| (note.owner, note.kind) == (b"AMDGPU", NT_AMDGPU_METADATA));
-    let documents: Vec<Node> =
-        notes.map(|note| msgpack::decode(note.data, 0)).collect::<Result<_, _>>().map_err(Error::message)?;
-    let described = documents.iter().filter_map(|document| document.get("amdhsa.kernels")).flat_map(Node::items);
-    let arguments: HashMap<&[u8], &[Node]> = described
-        .filter_map(|kernel| Some((kernel.get(".symbol")?.as_bytes()?, kernel.get(".args")?.items())))
-        .collect();
-
-    let table = if file.find_section(SHT_SYMTAB).is_some() { SHT_SYMTAB } else { SHT_DYNSYM };
-    let mut symbols = file.symbols(table).map_err(Error::message)?;
-    symbols.retain(|symbol| symbol.name.ends_with(b".kd") && symbol.is_defined());
-    symbols.sort_by_key(|symbol| (symbol.section, symbol.value));
-    let gpu = Gpu::from_header(&file.header);
-    let kernel = |symbol: &Symbol| {
-        let name = text(&symbol.name[..symbol.name.len() - ".kd".len()]);
-        let bytes = descriptor_bytes(&file, symbol);
-        let bytes =
-            bytes.ok_or_else(|| Error::message(format!("the descriptor of {name:?} lies outside its section")))?;
-        let descriptor = Descriptor { gpu: &gpu, bytes };
-        Ok(Kernel {
-            name,
-            target: gpu.processor_id(),
-            descriptor_address: symbol.value,
-            entry_address: symbol.value.wrapping_add_signed(descriptor.entry_offset()),
-            descriptor: bytes,
-            kernarg_size: descriptor.get(FieldId::KernargSize),
-            group_segment_size: descriptor.get(FieldId::GroupSegmentSize),
-            private_segment_size: descriptor.get(FieldId::PrivateSegmentSize),
-            wavefront_size: descriptor.wave_size(),
-            vgpr_count: descriptor.vgprs(),
-            arguments: arguments.get(symbol.name).copied().unwrap_or_default().iter().map(argument).collect(),
-        })
-    };
-    symbols.iter().map(kernel).collect()
+    Ok(object.kernels.iter().filter(|kernel| !kernel.has_old_header).map(|kernel| describe(&object, kernel)).collect())
 }

@@ -58,3 +58,9 @@ fn threads_can_share_options() {
         threads.into_iter().for_each(|thread| assert_eq!(thread.join().unwrap(), build()));
     });
 }
+
+#[test]
+fn a_cut_descriptor_is_an_error() {
+    let object = objsmith::assemble(".rodata\nk.kd: .zero 63", &crate::gfx942()).unwrap().bytes;
+    assert!(objsmith::kernels(&object).unwrap_err().to_string().contains("\"k\" lies outside its section"));
+}
