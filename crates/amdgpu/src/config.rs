@@ -21,6 +21,12 @@ pub struct Request {
     pub as_llvm: bool,
 }
 
+impl Request {
+    /// The features that change an instruction, a header or a descriptor.
+    pub const FEATURES: [&str; 7] =
+        ["wavefrontsize32", "wavefrontsize64", "real-true16", "xnack", "sramecc", "cumode", "tgsplit"];
+}
+
 #[derive(Clone, Debug)]
 pub struct Config {
     pub gpu: Gpu,

@@ -86,8 +86,15 @@ const WITH_VALUE: &[&str] = &[
     "hash-style",
     "unresolved-symbols",
 ];
-/// One-letter flags whose value may follow with no space.
-const JOINED: &str = "oLlOzeumh";
+/// Whether `flag` is one letter with its value joined on, and not a long flag that happens to start with that letter.
+fn is_joined(flag: &str) -> bool {
+    match flag.as_bytes() {
+        // The value is a symbol, which `-emit-relocs` and `-undefined-glob=x` do not name.
+        [b'e' | b'u', ..] => !flag.contains(['-', '=']) && flag != "unique",
+        [letter, ..] => b"oLlOzmh".contains(letter),
+        [] => false,
+    }
+}
 
 impl CommandLine {
     /// `words` are the arguments, with response files already expanded.
@@ -112,9 +119,7 @@ impl CommandLine {
                 Some((name, value)) if name == "build-id" || name.len() > 1 && takes_value(name) => {
                     (name, value.into())
                 }
-                _ if !text.starts_with("--") && flag.starts_with(|letter| JOINED.contains(letter)) => {
-                    (&flag[..1], flag[1..].into())
-                }
+                _ if !text.starts_with("--") && is_joined(flag) => (&flag[..1], flag[1..].into()),
                 _ if matches!(flag, "r" | "relocatable") => {
                     return Err(error!("{text} is not supported; use an archive"));
                 }

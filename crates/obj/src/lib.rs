@@ -4,6 +4,8 @@ pub mod archive;
 pub mod bundle;
 pub mod bytes;
 pub mod elf;
+mod format;
 pub mod xcoff;
 
 pub use bytes::ReadError;
+pub use format::Format;

@@ -13,6 +13,13 @@ use objsmith_ppc::Aix;
 /// What a comment says to let findings on its line through, followed by their names.
 const ALLOW_COMMENT: &str = "objsmith: allow";
 
+/// Every name that lets an error or a finding through.
+#[cfg(feature = "cli")]
+pub(crate) fn allowable_names() -> impl Iterator<Item = &'static str> {
+    let rules = objsmith_check::RULES.iter().chain(objsmith_ppc::check::RULES).map(|rule| rule.name);
+    rules.chain(objsmith_base::refusal::ALL.iter().map(|known| known.0)).chain(["all"])
+}
+
 /// The findings in an ELF or XCOFF object.
 pub(crate) fn in_object(data: &[u8], assembled_for: Option<Isa>) -> Result<Vec<Finding>, ReadError> {
     if xcoff::is_xcoff(data) {
@@ -83,5 +90,6 @@ fn add(mut assembly: Assembly, mut sites: Vec<((usize, u64), Span)>, isa: Option
 }
 
 fn allows(line: &str, name: &str) -> bool {
-    line.split_once(ALLOW_COMMENT).is_some_and(|(_, names)| names.split([' ', '\t', ',']).any(|word| word == name))
+    let is_gap = |character: char| !character.is_ascii_alphanumeric() && character != '-';
+    line.split_once(ALLOW_COMMENT).is_some_and(|(_, names)| names.split(is_gap).any(|word| word == name))
 }

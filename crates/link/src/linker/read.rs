@@ -4,7 +4,7 @@ use objsmith_obj::bytes::shown;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::Formula;
 use objsmith_obj::elf::{self, File, RelocKind, Section};
-use objsmith_obj::{ReadError, archive};
+use objsmith_obj::{Format, ReadError, archive};
 
 use super::{INTERNAL, InputSection, Linker, NO_SYMBOL, Object, ObjectId, Place, Relocation, Symbol, SymbolId};
 use crate::{Error, Input, OutputKind, Strip, error};
@@ -101,8 +101,13 @@ impl<'a> Linker<'a> {
     }
 
     fn add_object(&mut self, name: String, data: &'a [u8], pending: &mut Vec<Reference<'a>>) -> Result<(), Error> {
-        if data.starts_with(b"BC\xc0\xde") {
-            return Err(error!("{name} is LLVM bitcode; compile it to an object file first"));
+        if let Some(format) = Format::of(data).filter(|&format| format != Format::Elf) {
+            let remedy = match format {
+                Format::Bitcode => "compile it to an object file first",
+                Format::Xcoff => "assemble with `objsmith as`, and link with AIX's linker",
+                _ => "extract the objects that it holds first",
+            };
+            return Err(error!("{name} is {format}; {remedy}"));
         }
         let file = File::parse(data).map_err(|error| error!("{name}: {error}"))?;
         if file.header.machine != EM_AMDGPU || !file.header.wide {

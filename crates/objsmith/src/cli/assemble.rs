@@ -37,6 +37,7 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Outcome {
+    args.source.warn_of_misspellings();
     let words = super::flags::expand_response_files(args.inputs.drain(..).map(Into::into).collect(), 0)?;
     let inputs: Vec<PathBuf> = words.into_iter().map(Into::into).collect();
     let folder = match (&args.out_dir, &args.output, &inputs[..]) {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use objsmith_asm::{Allow, SourceFile};
 use objsmith_base::finding::Site;
 use objsmith_base::text::printable;
-use objsmith_base::{Diagnostic, Location, refusal};
-use objsmith_obj::{bundle, elf, xcoff};
+use objsmith_base::{Diagnostic, Location};
+use objsmith_obj::Format;
 use serde_json::{Value, json};
 
 use super::describe::Cell;
@@ -39,13 +39,7 @@ struct Reported {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let rules = objsmith_check::RULES.iter().chain(objsmith_ppc::check::RULES).map(|rule| rule.name);
-    let names: Vec<&str> = rules.chain(refusal::ALL.iter().map(|known| known.0)).chain(["all"]).collect();
-    if let Some(unknown) = args.source.allow.iter().find(|name| !names.contains(&name.as_str())) {
-        let hint = objsmith_base::text::closest(unknown.as_bytes(), names)
-            .map_or(String::new(), |name| format!(": did you mean '{name}'?"));
-        return Err(Failure::Usage(format!("no finding is named '{unknown}'{hint}")));
-    }
+    args.source.warn_of_misspellings();
     let (mut failed, mut all) = (false, Vec::new());
     for path in &args.inputs {
         check_file(&args, path, &mut |found: Vec<Reported>| {
@@ -65,7 +59,7 @@ pub fn run(args: Args) -> Outcome {
 
 fn check_file(args: &Args, path: &Path, sink: &mut dyn FnMut(Vec<Reported>)) -> Outcome {
     let SourceFile { name, bytes } = io::read_source(path)?;
-    if !(bytes.starts_with(elf::read::MAGIC) || xcoff::is_xcoff(&bytes) || bundle::is_bundle(&bytes)) {
+    if Format::of(&bytes).is_none() {
         let mut job = args.source.job().0;
         job.options.record_instructions = true;
         let assembly = job.assemble(SourceFile { name: name.clone(), bytes }).map_err(Failure::Usage)?;

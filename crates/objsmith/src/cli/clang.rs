@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use objsmith_link::Input;
-use objsmith_link::flags::{CommandLine, Source};
+use objsmith_link::flags::CommandLine;
 
 use super::flags::{self, Word, Words};
 use super::source_args::parse_definition;
@@ -276,19 +275,13 @@ impl Call {
         let words =
             ["--no-undefined", "-shared"].map(OsString::from).into_iter().chain(self.linker_words.iter().cloned());
         let line = CommandLine::parse(flags::expand_response_files(words.collect(), 0)?).map_err(|why| error(why.0))?;
-        let output = self.output.as_deref().or(line.output.as_deref()).unwrap_or(Path::new("a.out"));
-        let mut files = Vec::new();
-        for (source, whole_archive) in &line.inputs {
-            let path = match source {
-                Source::Path(path) => path.clone(),
-                Source::Library(name) => ld_lld::find_library(name, &line.library_folders)?,
-            };
-            let data = if self.sources.contains(&path) { self.assemble(&path, output)? } else { io::read(&path)? };
-            files.push((io::input_name(&path), data, *whole_archive));
-        }
-        let inputs: Vec<Input> =
-            files.iter().map(|(name, data, whole)| Input { name, data, whole_archive: *whole }).collect();
-        io::write(output, &ld_lld::link(&inputs, &line.options)?)
+        let output = self.output.as_deref().or(line.output.as_deref()).unwrap_or(Path::new(ld_lld::DEFAULT_OUTPUT));
+        let is_source = |path: &Path| self.sources.iter().any(|source| source == path);
+        ld_lld::link_files(
+            &line,
+            output,
+            |path| if is_source(path) { self.assemble(path, output) } else { io::read(path) },
+        )
     }
 }
 

@@ -3,7 +3,7 @@
 use objsmith_base::text::printable;
 use objsmith_obj::bundle::{self, Entry, LARGEST_DECOMPRESSED};
 use objsmith_obj::elf::consts::{SHT_DYNSYM, SHT_SYMTAB};
-use objsmith_obj::{ReadError, elf};
+use objsmith_obj::{Format, ReadError, elf};
 
 use super::{Failure, Outcome, parallel};
 
@@ -68,6 +68,11 @@ impl Selection {
         work: impl Fn(Input) -> Outcome<T> + Sync,
         mut sink: impl FnMut(T) -> Outcome,
     ) -> Outcome {
+        if let Some(format @ (Format::Archive | Format::Bitcode)) = Format::of(data) {
+            let remedy =
+                if format == Format::Archive { "take its objects out with `ar x`" } else { "compile it first" };
+            return Err(Failure::Error(format!("{name} is {format}; {remedy}")));
+        }
         if !bundle::holds_bundles(data) {
             return match &self.kernel {
                 _ if self.entry.is_some() || self.target.is_some() => {

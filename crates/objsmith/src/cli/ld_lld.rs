@@ -9,6 +9,8 @@ use objsmith_link::{Input, Options};
 
 use super::{Failure, Outcome, flags, io};
 
+pub const DEFAULT_OUTPUT: &str = "a.out";
+
 const VERSION: &str = concat!("objsmith ", env!("CARGO_PKG_VERSION"), " (compatible with LLD 22 and GNU linkers)\n");
 
 const HELP: &str = "\
@@ -32,20 +34,25 @@ pub fn run(args: Vec<OsString>) -> Outcome {
     if !line.has_kind && !line.inputs.is_empty() {
         return Err(Failure::Error("a code object is position-independent: pass -shared or -pie".into()));
     }
+    link_files(&line, line.output.as_deref().unwrap_or(Path::new(DEFAULT_OUTPUT)), io::read)
+}
+
+/// Carries out a linker's command line. `read` gives the object or archive that a path stands for.
+pub fn link_files(line: &CommandLine, output: &Path, read: impl Fn(&Path) -> Outcome<Vec<u8>>) -> Outcome {
     let mut files = Vec::new();
     for (source, whole_archive) in &line.inputs {
         let path = match source {
             Source::Path(path) => path.clone(),
             Source::Library(name) => find_library(name, &line.library_folders)?,
         };
-        files.push((io::input_name(&path), io::read(&path)?, *whole_archive));
+        files.push((io::input_name(&path), read(&path)?, *whole_archive));
     }
     let inputs: Vec<Input> =
         files.iter().map(|(name, data, whole)| Input { name, data, whole_archive: *whole }).collect();
-    io::write(line.output.as_deref().unwrap_or(Path::new("a.out")), &link(&inputs, &line.options)?)
+    io::write(output, &link(&inputs, &line.options)?)
 }
 
-pub fn find_library(name: &str, folders: &[PathBuf]) -> Outcome<PathBuf> {
+fn find_library(name: &str, folders: &[PathBuf]) -> Outcome<PathBuf> {
     let found = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     found.ok_or_else(|| Failure::Error(format!("cannot find {name}; name its folder with -L")))
 }

@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use objsmith_amdgpu::Request;
 use objsmith_asm::{Allow, Assembly, Limits};
+use objsmith_base::Diagnostic;
+use objsmith_base::text::{closest, quoted};
 
 use super::{Failure, Outcome, io};
+use crate::findings;
 use crate::includes::Folders;
 use crate::job::Job;
 pub use crate::job::parse_definition;
@@ -68,6 +72,26 @@ pub fn working_directory() -> String {
 }
 
 impl SourceArgs {
+    /// Neither fault is an error: a later release may know the name, and LLVM has features that change nothing here.
+    pub fn warn_of_misspellings(&self) {
+        let warn = |message: String, meant: Option<&str>| {
+            let mut warning = Diagnostic::warning(message);
+            warning.help = meant.map(|name| format!("did you mean '{name}'?"));
+            _ = io::report(&[warning]);
+        };
+        for name in self.allow.iter().filter(|name| !findings::allowable_names().any(|known| known == *name)) {
+            let meant = closest(name.as_bytes(), findings::allowable_names());
+            warn(format!("--allow: nothing is named {}", quoted(name.as_bytes())), meant);
+        }
+        for feature in &self.mattr {
+            let name = feature.trim_start_matches(['+', '-']);
+            let meant = closest(name.as_bytes(), Request::FEATURES).filter(|meant| !meant.eq_ignore_ascii_case(name));
+            if meant.is_some() {
+                warn(format!("--mattr: {} changes nothing", quoted(name.as_bytes())), meant);
+            }
+        }
+    }
+
     /// The run that the flags describe, and the record of the files that it includes.
     pub fn job(&self) -> (Job, Arc<Folders>) {
         let (mut job, folders) = (Job::new(), Arc::new(Folders::new(self.include.clone())));

@@ -56,6 +56,8 @@ fn a_finding_can_be_allowed_by_flag_or_on_its_line() {
     assert!(folder.run("check --allow mising-wait f.s").stderr.contains("did you mean 'missing-wait'"));
     folder.write("f.s", FAULTY.replace("double v1", "double v1 ; objsmith: allow missing-wait"));
     folder.ok("check f.s");
+    folder.write("f.s", FAULTY.replace("double v1", "double v1 /* objsmith: allow missing-wait*/"));
+    folder.ok("check f.s");
 }
 
 #[test]
@@ -80,4 +82,60 @@ fn the_manual_has_an_entry_for_each_finding() {
     for rule in objsmith_check::RULES.iter().chain(objsmith_ppc::check::RULES) {
         assert!(manual.contains(&format!("| `{}` |", rule.name)), "{}", rule.name);
     }
+}
+
+#[test]
+fn a_reference_is_unlinkable_just_where_the_linker_refuses_it() {
+    let folder = Folder::new();
+    let references = [
+        "s_mov_b32 s0, x@abs32@lo",
+        "s_mov_b32 s0, x@rel32@lo",
+        "s_mov_b32 s0, x@gotpcrel32@lo",
+        ".data\n.quad x",
+        ".data\n.long x",
+        ".data\n.quad x@rel64",
+        ".rodata\n.quad x",
+    ];
+    for reference in references {
+        for visibility in ["", ".globl x", ".globl x\n.protected x"] {
+            let source = format!("{reference}\n.bss\n{visibility}\nx: .zero 8\n");
+            folder.write("r.s", &source);
+            let is_found = folder.run("check --mcpu=gfx900 r.s").stderr.contains("[unlinkable-reference]");
+            assert_eq!(is_found, folder.run("build --mcpu=gfx900 r.s -o r.hsaco").status == 1, "{source}");
+        }
+    }
+}
+
+#[test]
+fn a_misspelt_name_or_feature_is_a_warning() {
+    let folder = Folder::new();
+    for command in ["as -o out", "build -o out", "check"] {
+        let run = folder.run(&format!("{command} --allow truncated-valu --mattr=+wavefrontsize46 k.s"));
+        assert_eq!((run.status, run.stderr.matches("warning: ").count()), (0, 2), "{}", run.stderr);
+        assert!(run.stderr.contains("mean 'truncated-value'") && run.stderr.contains("mean 'wavefrontsize64'"));
+        let flags = "--allow all,moved-code,wait-states,toc-overflow --mattr=+wavefrontsize64,+dpp";
+        assert_eq!(folder.run(&format!("{command} {flags} k.s")).stderr, "");
+    }
+}
+
+#[test]
+fn a_file_of_the_wrong_format_is_named_for_what_it_is() {
+    let folder = Folder::new();
+    folder.write("p.s", ".xcoff 64\nblr\n");
+    folder.write("l.a", "!<arch>\n");
+    folder.ok("as p.s -o p.o");
+    folder.ok("bundle create k.hsaco -o b");
+    for (call, what) in [
+        ("build p.s -o out", "p.s is an XCOFF object"),
+        ("build p.o -o out", "p.o is an XCOFF object"),
+        ("build b -o out", "b is an offload bundle"),
+        ("check l.a", "l.a is an archive"),
+        ("dump l.a", "l.a is an archive"),
+        ("dis l.a", "l.a is an archive"),
+    ] {
+        let run = folder.run(call);
+        assert!(run.status == 1 && run.stderr.contains(what), "{call}: {}", run.stderr);
+    }
+    folder.write("label.s", "CCOB_start: s_endpgm\n");
+    folder.ok("check --mcpu=gfx900 label.s");
 }
