@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use objsmith_link::{BuildId, Input, Options, Strip};
-use objsmith_obj::{archive, elf};
+use objsmith_obj::Format;
 
 use super::source_args::{self, SourceArgs};
 use super::{Outcome, depfile, io, ld_lld};
@@ -46,12 +46,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.source.warn_of_misspellings();
     let (job, folders) = args.source.job();
     let mut files = Vec::new();
     for path in &args.inputs {
         io::check_distinct(path, &args.output)?;
         let file = io::read_source(path)?;
-        let is_object = file.bytes.starts_with(elf::read::MAGIC) || archive::is_archive(&file.bytes);
+        let is_object = Format::of(&file.bytes).is_some();
         files.push((
             file.name.clone(),
             if is_object { Ok(file.bytes) } else { source_args::finish(job.assemble(file)) },
