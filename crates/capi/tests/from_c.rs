@@ -17,26 +17,42 @@ fn the_header_is_current() {
     assert!(fs::read(path).unwrap() == header, "run this test with BLESS=1 to write the header again");
 }
 
-/// Rust links through `cc` on these systems, so it is there.
+/// Compiles and runs a program, and returns what it prints. Rust links through `cc` on these systems, so it is there.
 #[cfg(unix)]
-#[test]
-fn the_example_compiles_and_runs() {
+fn run(source: &Path) -> String {
     let libraries = env::current_exe().unwrap().parent().unwrap().to_owned();
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("build_kernel");
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.file_stem().unwrap());
     let mut compile = Command::new("cc");
-    compile.current_dir(CRATE).args([
-        "-std=c99",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-Iinclude",
-        "examples/build_kernel.c",
-    ]);
+    compile.current_dir(CRATE).args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-Iinclude"]).arg(source);
     compile.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display())).arg("-lobjsmith_c");
     assert!(compile.arg("-o").arg(&program).status().unwrap().success());
     let output = Command::new(program).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn the_manuals_example_compiles_and_runs() {
+    let page = include_str!("../../../docs/libraries.md");
+    let example = page.split("```c\n").nth(1).unwrap().split("```").next().unwrap();
+    let source = format!(
+        r#"#include <stdio.h>
+        #include <string.h>
+        #include <objsmith.h>
+        static void use(const char *data, size_t size) {{ printf("%.3s\n", size > 4 ? data + 1 : ""); }}
+        static void build(const char *source) {{ {example} }}
+        int main(void) {{ build(".amdgcn_target \"amdgcn-amd-amdhsa--gfx900\""); build("s_nop 0"); }}"#
+    );
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("manual.c");
+    fs::write(&path, source).unwrap();
+    assert!(run(&path).starts_with("ELF\nerror: no processor is named"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_example_compiles_and_runs() {
     let expected = "kernel wait for gfx1100, wave32\npointer holds 0x5000\nit starts with s_sleep 3, of 4 bytes\n\
                     line 2: unknown directive '.lnog'\n";
-    assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
+    assert_eq!(run(Path::new("examples/build_kernel.c")), expected);
 }

@@ -45,3 +45,7 @@ pub use objsmith_base::{Diagnostic, Location, Severity, Step, StepKind};
 
 /// This library's version.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/libraries.md")]
+struct TheManualsExample;

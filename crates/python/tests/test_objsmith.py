@@ -87,3 +87,13 @@ def test_the_command_is_installed_and_can_be_linked_to(tmp_path):
     assert (tmp_path / "k.hsaco").read_bytes() == objsmith.build(SOURCE)
     subprocess.run([command, "links", tmp_path], check=True)
     assert b"clang version" in subprocess.check_output([tmp_path / "clang", "--version"])
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (EXAMPLE.parents[1] / "docs" / "libraries.md").read_text()
+    example = page.split("```python\n")[1].split("```")[0]
+    names = {"source": '.include "common.inc"', "common": "s_sleep TILE"}
+    exec(example, names)
+    assert "s_sleep 4" in objsmith.disassemble(names["code_object"])
+    exec(example, {"source": "\n.lnog 1", "common": ""})
+    assert capsys.readouterr().out == "2 1 unknown directive '.lnog'\n"

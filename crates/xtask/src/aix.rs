@@ -21,6 +21,7 @@ const OPTIONS: [&str; 7] = [
 /// The name and the outcome of each comparison.
 pub fn compare(objsmith: &Path, folder: &Path) -> Result<Vec<(String, Result<()>)>> {
     let mut outcomes = vec![("PowerPC instructions".into(), instructions(objsmith, folder))];
+    outcomes.push(("clang -B for AIX".into(), through_clang(objsmith, folder)));
     for source in ["linkage.c", "threads.c", "throws.cpp"] {
         fs::copy(root().join("tests/aix").join(source), folder.join(source))?;
         for (options, arch) in OPTIONS.iter().flat_map(|options| ["powerpc", "powerpc64"].map(|arch| (options, arch))) {
@@ -31,6 +32,15 @@ pub fn compare(objsmith: &Path, folder: &Path) -> Result<Vec<(String, Result<()>
         }
     }
     Ok(outcomes)
+}
+
+/// clang has no assembler for AIX source, and runs the `as` that it finds.
+fn through_clang(objsmith: &Path, folder: &Path) -> Result<()> {
+    fs::copy(root().join("examples/aix_count.s"), folder.join("count.s"))?;
+    tools::run(&call(objsmith, "links aix as"), folder)?;
+    tools::run(&call("clang-22", "--target=powerpc64-ibm-aix -B aix -c count.s"), folder)?;
+    tools::run(&call(objsmith, "aix-as -a64 -many count.s -o ours.o"), folder)?;
+    tools::run(&call(objsmith, "diff count.o ours.o"), folder).map(drop)
 }
 
 /// clang's text must give clang's object, and so must the source that `dis` makes of that object.

@@ -1,33 +1,71 @@
 //! The commands and sources that the manual shows.
 
 use std::fs;
-use std::process::Command;
+use std::path::Path;
 
 use crate::workspace;
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(workspace().join(page)).unwrap();
-    let found: Vec<String> =
-        text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
-    assert!(!found.is_empty(), "{page} has no {language} block");
-    found
+fn read(page: &str) -> String {
+    fs::read_to_string(workspace().join(page)).unwrap()
 }
 
+fn pages() -> Vec<String> {
+    let files = fs::read_dir(workspace().join("docs")).unwrap();
+    let docs = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
+    docs.chain(["README.md".into(), "CONTRIBUTING.md".into()]).collect()
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = read(page);
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+}
+
+/// Runs each page's `console` blocks in order, in a folder that is like a new clone. A command must succeed unless its
+/// comment says `exits with 1`, and must print each line that is shown under it.
 #[cfg(unix)]
 #[test]
-fn the_commands_run() {
-    for page in ["README.md", "docs/building.md"] {
+fn the_commands_run_and_print_what_is_shown() {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_objsmith")).parent().unwrap();
+    let search_path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let mut commands = 0;
+    for page in pages() {
         let folder = tempfile::tempdir().unwrap();
         for name in ["examples", "benches"] {
             std::os::unix::fs::symlink(workspace().join(name), folder.path().join(name)).unwrap();
         }
-        for line in blocks(page, "console").concat().lines() {
-            let mut words = line.split_whitespace().skip(1).take_while(|word| *word != "#");
-            let program = words.next().unwrap();
-            let program =
-                if program == "objsmith" { env!("CARGO_BIN_EXE_objsmith").into() } else { folder.path().join(program) };
-            let output = Command::new(program).args(words).current_dir(&folder).output().unwrap();
-            assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        for step in format!("\n{}", blocks(&page, "console").concat()).split("\n$ ").skip(1) {
+            let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+            let mut shell = std::process::Command::new("sh");
+            let output = shell.args(["-c", command]).env("PATH", &search_path).current_dir(&folder).output().unwrap();
+            let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            let status = i32::from(command.contains("exits with 1"));
+            assert_eq!(output.status.code(), Some(status), "{page}: {command}\n{printed}");
+            for line in shown.lines() {
+                assert!(printed.lines().any(|own| own == line), "{page}: {command} lacks\n{line}\nin\n{printed}");
+            }
+            commands += 1;
+        }
+    }
+    assert!(commands > 40, "only {commands} commands were found");
+}
+
+#[test]
+fn no_command_is_shown_where_it_would_not_be_run() {
+    for page in pages() {
+        let is_loose = |line: &&str| line.trim_start().trim_start_matches("$ ").starts_with("objsmith ");
+        let (text, scripts) = (read(&page), blocks(&page, "sh").concat());
+        let indented = text.lines().filter(|line| line.starts_with("    "));
+        assert_eq!(indented.chain(scripts.lines()).find(is_loose), None, "{page}: put it in a console block");
+    }
+}
+
+#[test]
+fn links_lead_to_files_and_the_readme_lists_every_page() {
+    for page in pages() {
+        assert!(page == "README.md" || read("README.md").contains(&format!("]({page})")), "README.md lacks {page}");
+        for link in read(&page).split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+            let target = workspace().join(Path::new(&page).with_file_name(link));
+            assert!(link.starts_with("https:") || target.exists(), "{page}: {link}");
         }
     }
 }
@@ -40,7 +78,7 @@ fn the_macro_example_assembles() {
 
 #[test]
 fn every_refusal_is_listed() {
-    let page = fs::read_to_string(workspace().join("docs/language.md")).unwrap();
+    let page = read("docs/language.md");
     for (name, meaning) in objsmith_base::refusal::ALL {
         assert!(page.contains(&format!("| `{name}` | {meaning} |")), "docs/language.md lacks the row for {name}");
     }

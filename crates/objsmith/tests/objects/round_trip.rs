@@ -1,5 +1,3 @@
-use std::process::Command;
-
 use fastrand::Rng;
 
 use crate::*;
@@ -166,24 +164,4 @@ fn odd_headers_come_back() {
     ] {
         source(&[&file[..at], bytes, file.get(at + bytes.len()..).unwrap_or_default()].concat());
     }
-}
-
-#[test]
-fn the_commands_of_the_patching_guide_work() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join("examples")).unwrap();
-    std::fs::write(folder.path().join("examples/vector_add.s"), read("examples/vector_add.s")).unwrap();
-    let guide = read("docs/patching.md");
-    let script = guide.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect::<String>();
-    let script = format!("objsmith() {{ \"$OBJSMITH\" \"$@\"; }}\n{script}");
-    let mut shell = Command::new("sh");
-    let output = shell
-        .args(["-ec", &script])
-        .env("OBJSMITH", env!("CARGO_BIN_EXE_objsmith"))
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let text = source(&std::fs::read(folder.path().join("patched.hsaco")).unwrap());
-    assert!(text.contains("v_mul_f32_e32 v2, 2.0, v2\n\tv_add_f32"), "{text}");
 }
