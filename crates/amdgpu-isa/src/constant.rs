@@ -163,7 +163,9 @@ pub(crate) fn convert(isa: &Isa, slot: &Slot, number: &Operand) -> Option<Consta
     } else if !fits(number.value, width) || width == 64 && folded != 0 {
         return None;
     } else {
-        let bits = with_sign(number.value as u64, width, folded);
+        // Of two halves, it is the low one whose sign changes.
+        let is_pair = matches!(format, Format::PackedFloat16 | Format::PackedBfloat16);
+        let bits = with_sign(number.value as u64, if is_pair { 16 } else { width }, folded);
         match format {
             Format::Float16 | Format::Bfloat16 if slot.kind != Kind::Literal => bits & 0xffff,
             Format::Bits64 | Format::Float64 => bits,
@@ -256,7 +258,7 @@ pub(crate) fn print(isa: &Isa, slot: &Slot, constant: Constant, number: &Operand
                 return push_signed(out, (value as i32).into());
             }
             Format::Bits64 if isa.has(Feature::LITERAL64) => number.value as u64,
-            Format::Bfloat16 if is_integer => (number.value as u32).into(),
+            Format::Bfloat16 if is_integer => (number.value as u32 & !0xffff | value & 0xffff).into(),
             Format::Bits16 | Format::Float16 | Format::Bfloat16 => u64::from(value as u16),
             _ => value.into(),
         },

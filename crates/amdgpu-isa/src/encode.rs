@@ -316,7 +316,10 @@ impl Placer<'_> {
                 operand.is(class::SGPR) && operand.code() == VCC && is_bare && in_wave
             }
             Kind::Off => operand.is(class::OFF),
-            Kind::Literal if operand.is(class::NUMBER) && is_bare => {
+            Kind::Literal
+                if operand.is(class::NUMBER)
+                    && (is_bare || slot.has(slot::FOLDS) && operand.marks & mark::SEXT == 0) =>
+            {
                 let literal = constant::convert(self.isa, slot, operand)?;
                 return Some(self.literal(slot, literal, operand));
             }

@@ -123,7 +123,7 @@ impl<S: Substitute> Printer<'_, S> {
 
     fn marked(&mut self, slot: &Slot, operand: &Operand) {
         let is_number = operand.is(class::NUMBER);
-        if is_number && slot.has(slot::FOLDS | slot::DROPS_SEXT) && !slot.has(slot::IN_LONG) {
+        if is_number && (slot.has(slot::FOLDS) || slot.has(slot::DROPS_SEXT) && !slot.has(slot::IN_LONG)) {
             return self.source(slot, operand);
         }
         // `-1` would be another constant than `neg(1)`.
