@@ -3,10 +3,10 @@
 use objsmith_base::Result;
 
 use super::{alu, fault};
-use crate::Isa;
 use crate::inst::{Encoding, Operation};
 use crate::modifier::Mod;
-use crate::tables::{Family, slot};
+use crate::tables::{Family, class, slot};
+use crate::{Feature, Isa};
 
 /// The size of a factor whose format a modifier names: 8, 6 or 4 bits an element.
 pub(super) fn factor_registers(operation: &Operation, index: usize) -> Option<u8> {
@@ -33,6 +33,12 @@ pub(super) fn check(isa: &Isa, operation: &Operation, encoding: &Encoding) -> Re
         && result.value != addend.value
     {
         return fault(addend.pos, "the addend must be the result's registers, or share none with them");
+    }
+    if signature.family == Family::Mfma
+        && !isa.has(Feature::GFX90A)
+        && let Some(constant) = operation.operands.iter().find(|operand| operand.is(class::NUMBER))
+    {
+        return fault(constant.pos, "before gfx90a, the addend cannot be a constant");
     }
     alu::check_constant_bus(isa, [operation].into_iter(), encoding)
 }

@@ -39,6 +39,8 @@ const REFUSALS: &[(&str, &str, &str)] = &[
     ("gfx1100", "s_getreg_b32 s0, hwreg(HW_REG_TBA_LO)", "gfx1100 has no 'HW_REG_TBA_LO'"),
     ("gfx1030", "image_load v[0:1], v[0:1], s[0:7] dmask:7 dim:2D", "this operand is 3 registers"),
     ("gfx1030", "image_load v0, v0, s[0:7] dmask:1 dim:2D", "the address has 2 registers"),
+    ("gfx908", "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, 0", "cannot be a constant"),
+    ("gfx803", "v_add_u32 v0, v1, v2", "expected 4 operands, found 3"),
     ("gfx90a", "v_mfma_f32_16x16x1f32 v[0:15], v0, v1, v[2:17]", "share none"),
     ("gfx1100", "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v2, v2", "even, and the other odd"),
     ("gfx1100", "v_dual_add_f32 v0, v1, v2 :: v_dual_add_f32 v1, v5, v3", "different banks"),

@@ -221,10 +221,12 @@ impl Instruction<'_> {
         if self.sources.iter().any(|source| source.class == Some("k") && source.is_wide()) { "/widens" } else { "" }
     }
 
-    /// `vcc` may be left out of a 32-bit compare or select, and since gfx10 out of most other places.
+    /// `vcc` may be left out of a 32-bit compare or select, since gfx9 out of an addition that takes no carry in,
+    /// and since gfx10 out of most other places.
     fn optional_vcc(&self, encoding: Encoding) -> &'static str {
         let always = encoding == Short && (self.is_compare() || self.results.len() == 1);
-        if always || (self.on)("gfx10") { "/optional" } else { "" }
+        let only_carries_out = encoding == Short && !self.sources.iter().any(Operand::is_mask);
+        if always || (self.on)(if only_carries_out { "gfx9" } else { "gfx10" }) { "/optional" } else { "" }
     }
 
     fn result(&self, result: &Operand, encoding: Encoding, long: bool, halves: bool, form: &mut Text) {
