@@ -7,7 +7,7 @@ use fastrand::Rng;
 use objsmith_amdgpu_isa::{Entry, Inst, Isa, instructions};
 
 use super::llvm_mc::{self, Answer};
-use super::{Target, samples};
+use super::{Target, deliberate, samples};
 
 pub struct Options {
     pub lines: usize,
@@ -37,6 +37,8 @@ fn shown(answer: &Answer, question: &str) -> String {
 struct Report {
     kinds: BTreeMap<String, Vec<String>>,
     compared: usize,
+    /// The differences that are deliberate, which `compared` does not count.
+    listed: usize,
 }
 
 impl Report {
@@ -52,6 +54,9 @@ impl Report {
             (Ok(_), Err(_)) => "only LLVM takes",
             (Err(message), Ok(_)) => message,
         };
+        if !kind.is_empty() && deliberate::is_listed(&target.isa, entry, question, theirs, ours) {
+            return self.listed += 1;
+        }
         self.compared += 1;
         if !kind.is_empty() {
             let example = format!(
@@ -88,16 +93,28 @@ fn compare_target(target: &Target, options: &Options, report: &mut Report) -> Re
             codes.push((entry, bytes[..length].to_vec(), Ok((samples::text_of(isa, &inst), inst.bytes().to_vec()))));
         }
     }
-    lines.retain(|(entry, line)| !samples::differs_on_purpose(isa, entry, line));
+    lines.retain(|(entry, line)| !deliberate::is_not_compared(isa, entry, line));
     codes.retain(|(entry, _, ours): &(_, _, Answer)| {
-        ours.as_ref().is_ok_and(|(line, _)| !samples::differs_on_purpose(isa, entry, line))
+        ours.as_ref().is_ok_and(|(line, _)| !deliberate::is_not_compared(isa, entry, line))
     });
     let texts: Vec<String> = lines.iter().map(|(_, text)| text.clone()).collect();
+    let llvm_decodes = target.is_decoded_by_llvm();
+    let mut refused = Vec::new();
     for ((entry, text), theirs) in lines.iter().zip(llvm_mc::assemble(target, &texts)?) {
-        report.add(target, entry, text, &theirs, &assemble(isa, text));
+        match (theirs, assemble(isa, text)) {
+            (Ok(theirs), ours @ Err(_)) if llvm_decodes => refused.push((entry, text, theirs, ours)),
+            (theirs, ours) => report.add(target, entry, text, &theirs, &ours),
+        }
     }
-    // LLVM decodes nothing before gfx8.
-    if isa.processor().version()[0] >= 8 {
+    // It is right to refuse a line for which LLVM writes bytes that its own decoder reads as something else.
+    let written: Vec<Vec<u8>> = refused.iter().map(|(_, _, (_, bytes), _)| bytes.clone()).collect();
+    for ((entry, text, theirs, ours), again) in refused.into_iter().zip(llvm_mc::decode(target, &written)?) {
+        match again.is_ok_and(|again| again == theirs) {
+            true => report.add(target, entry, text, &Ok(theirs), &ours),
+            false => report.listed += 1,
+        }
+    }
+    if llvm_decodes {
         let bytes: Vec<Vec<u8>> = codes.iter().map(|(_, bytes, _)| bytes.clone()).collect();
         for ((entry, bytes, ours), theirs) in codes.iter().zip(llvm_mc::decode(target, &bytes)?) {
             report.add(
@@ -123,6 +140,7 @@ pub fn run(targets: &[Target], options: &Options) -> Result<()> {
             .for_each(|example| println!("  {example}"));
     }
     let differences: usize = report.kinds.values().map(Vec::len).sum();
+    println!("left out, as docs/compatibility.md lists: {}", report.listed);
     println!("instructions as LLVM: {} of {}", report.compared - differences, report.compared);
     ensure!(report.compared > 0 && differences == 0, "the library and llvm-mc differ");
     Ok(())

@@ -45,8 +45,7 @@ fn missing(target: &Target) -> Result<BTreeMap<String, Vec<u8>>> {
 
 pub fn run(targets: &[Target]) -> Result<()> {
     let mut total = 0;
-    // LLVM decodes nothing before gfx8.
-    for target in targets.iter().filter(|target| target.isa.processor().version()[0] >= 8) {
+    for target in targets.iter().filter(|target| target.is_decoded_by_llvm()) {
         for (name, bytes) in missing(target)? {
             println!("{}: {name} {bytes:02x?}", target.name);
             total += 1;

@@ -1,6 +1,7 @@
 //! Tasks around the AMDGPU instruction description.
 
 mod compare;
+mod deliberate;
 mod listing;
 mod llvm_mc;
 mod missing;
@@ -39,6 +40,12 @@ pub enum Task {
 pub struct Target {
     name: String,
     isa: Isa,
+}
+
+impl Target {
+    fn is_decoded_by_llvm(&self) -> bool {
+        self.isa.processor().version()[0] >= 8
+    }
 }
 
 impl std::str::FromStr for Target {

@@ -1,7 +1,7 @@
 //! Instructions to try: correct ones made from the description's bits, and those with one thing changed.
 
 use fastrand::Rng;
-use objsmith_amdgpu_isa::{Entry, Family, Feature, Inst, Isa};
+use objsmith_amdgpu_isa::{Entry, Inst, Isa};
 
 pub fn text_of(isa: &Isa, inst: &Inst) -> String {
     let mut text = Vec::new();
@@ -65,32 +65,6 @@ const MEMORY_MODIFIERS: &str = "offset:0 offset:1 offset:-1 offset:2047 offset:2
 fn pick<'a>(words: &'a str, rng: &mut Rng) -> &'a str {
     let words: Vec<&str> = words.split_whitespace().collect();
     words[rng.usize(..words.len())]
-}
-
-/// Whether `line` is of a kind in which the library differs on purpose, as docs/compatibility.md lists.
-pub fn differs_on_purpose(isa: &Isa, entry: &Entry, line: &str) -> bool {
-    let (has_float, has_lit) = (
-        line.contains('.') && !line.contains(".l") && !line.contains(".h") || line.contains("1e"),
-        line.contains("lit"),
-    );
-    let has_one_source = entry.family == Family::Sop1 || entry.family == Family::Vop1 && line.contains("_e32");
-    let has_number_field = matches!(entry.family, Family::Sopk | Family::Sopp | Family::Smem)
-        || line.contains("sendmsg")
-        || line.contains("gpr_idx");
-    let is_newest = isa.has(Feature::GFX125);
-    has_number_field && (has_float || has_lit)
-        || has_lit && (!has_one_source || line.contains("lit64") && !is_newest)
-        || entry.family == Family::Vinterp && (line.contains('|') || line.contains("abs"))
-        || entry.family == Family::Smem && line.contains("noglc")
-        || entry.mnemonic.starts_with("s_")
-            && line.contains("barrier")
-            && (line.contains("src_") || line.contains("null"))
-        || line.contains("sel:") && ["v_pk_fmac_f16", "class_f16"].iter().any(|name| line.contains(name))
-        || is_newest && line.contains("dot2acc")
-        || line.contains("bitop3:256")
-        || line.contains("_e64_dpp") && line.contains("16_") && line.contains(" 0xff")
-        || entry.family == Family::Vopc && line.contains("_sdwa src_")
-        || !isa.has(Feature::GFX8) && line.starts_with("v_cvt_f32_f16_e64")
 }
 
 /// The words of an instruction, with any comma that follows each. Blanks inside brackets do not split.
