@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use md5::{Digest, Md5};
+use objsmith_amdgpu_isa::{Feature, Processor};
 
 use crate::tools::{self, call, root};
 use crate::workloads;
@@ -67,6 +68,24 @@ impl Comparison {
             let object = self.source(&name, format!("{text}\n").as_bytes(), flags)?;
             let digest = object.map_or("refused".into(), |object| format!("{:x}", Md5::digest(object)));
             self.recorded += &format!("{digest} {name}\n");
+        }
+        Ok(())
+    }
+
+    /// What each processor's line in the description decides: its ELF number, version, settings and descriptor.
+    fn processors(&mut self) -> Result<()> {
+        for processor in Processor::all().filter(|processor| processor.machine() != 0 && !processor.is_retired()) {
+            let accumulators = if processor.has(Feature::GFX90A) { ".amdhsa_accum_offset 8" } else { "" };
+            let text = format!(
+                "k: .byte .amdgcn.gfx_generation_number, .amdgcn.gfx_generation_minor, .amdgcn.gfx_generation_stepping
+                .rodata
+                .amdhsa_kernel k
+                .amdhsa_next_free_vgpr 37
+                .amdhsa_next_free_sgpr 45
+                {accumulators}
+                .end_amdhsa_kernel\n"
+            );
+            self.source(processor.name(), text.as_bytes(), &format!("-mcpu={}", processor.name()))?;
         }
         Ok(())
     }
@@ -176,6 +195,7 @@ pub fn run(bless: bool) -> Result<()> {
             comparison.source(&format!("clang {options} for {cpu}"), text.as_bytes(), &format!("-mcpu={cpu}"))?;
         }
     }
+    comparison.processors()?;
     comparison.callers()?;
     for (name, outcome) in crate::aix::compare(&comparison.objsmith, scratch.path())? {
         comparison.record(&name, outcome);

@@ -52,5 +52,8 @@ fn snippets() -> Vec<(String, String)> {
         let parts = text.split("\n// --- ").skip(1).map(|snippet| snippet.split_once('\n').unwrap());
         parts.map(|(title, source)| (format!("{name}: {title}"), format!("{source}\n"))).collect::<Vec<_>>()
     };
-    ["amdgpu.s", "data.s", "dwarf.s", "elf.s", "expressions.s", "macros.s"].into_iter().flat_map(split).collect()
+    let files = std::fs::read_dir(workspace().join("tests/llvm")).unwrap();
+    let mut names: Vec<String> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names.iter().filter(|name| name.ends_with(".s")).flat_map(|name| split(name)).collect()
 }

@@ -74,6 +74,7 @@ fn compare_target(target: &Target, options: &Options, report: &mut Report) -> Re
     let (isa, mut rng) = (&target.isa, Rng::with_seed(options.seed));
     let mut entries = instructions(isa);
     entries.retain(|entry| entry.mnemonic.contains(&options.only));
+    ensure!(!entries.is_empty(), "no mnemonic of {} contains '{}'", target.name, options.only);
     // Each shape gets an equal share, however few instructions have it.
     entries.sort_by_key(|entry| entry.shape);
     let shapes: Vec<&[Entry]> = entries.chunk_by(|a, b| a.shape == b.shape).collect();

@@ -55,6 +55,9 @@ fn ask_once(target: &Target, questions: &[String], decoding: bool) -> Result<Opt
         .context("cannot run timeout")?;
     ensure!(output.status.code() != Some(127), "llvm-mc-22 is missing: apt-get install llvm-22");
 
+    // It would go on as for no processor at all, and differ in everything.
+    let is_unknown = String::from_utf8_lossy(&output.stderr).contains("is not a recognized processor");
+    ensure!(!is_unknown, "llvm-mc-22 does not know {cpu}");
     let mut answers = Vec::new();
     let mut pending = None;
     for line in String::from_utf8_lossy(&output.stdout).lines() {
