@@ -6,7 +6,7 @@ use objsmith_base::text::{closest, quoted};
 use objsmith_obj::bytes::range;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::*;
-use objsmith_obj::elf::{Relocation, Section, Symbol};
+use objsmith_obj::elf::{Relocation, Section, Symbol, is_preemptible};
 
 use crate::report::*;
 
@@ -55,12 +55,11 @@ pub(crate) fn check(object: &CodeObject, report: &mut Report) {
 }
 
 fn link_fault(section: &Section, relocation: &Relocation, symbol: &Symbol) -> Option<&'static str> {
-    let can_be_replaced = symbol.binding != STB_LOCAL && symbol.visibility() == STV_DEFAULT;
     let is_address = !matches!(symbol.shndx, SHN_ABS | SHN_AMDGPU_LDS);
     // The low half of a pair speaks for both.
     let kind = RelocKind::from_number(relocation.kind).filter(|kind| kind.part != Part::High)?;
     match kind.formula {
-        Formula::PcRelative | Formula::Branch if can_be_replaced => {
+        Formula::PcRelative | Formula::Branch if is_preemptible(symbol) => {
             Some("it is PC-relative, and the loader may replace a global symbol of default visibility")
         }
         Formula::Absolute if kind.size == 8 && is_address && section.flags & SHF_WRITE == 0 => {

@@ -1,8 +1,8 @@
 //! Follows a saved PC to the distance that is added to it, so that the source can name the target.
 
 use objsmith_amdgpu_isa::{Inst, Isa, OperandValue, OperandView, RegisterFile};
-use objsmith_link::exact::is_preemptible;
 use objsmith_obj::elf::consts::{SHF_ALLOC, SHT_NOTE};
+use objsmith_obj::elf::is_preemptible;
 
 use crate::code::{Literal, Walk, takes_symbol};
 use crate::relocations::push_addend;

@@ -1,9 +1,9 @@
 //! Relocations as expressions: a modifier or a plain reference where that gives the same record, and else `.reloc`.
 
 use objsmith_base::text::push_signed;
-use objsmith_link::exact::is_preemptible;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
+use objsmith_obj::elf::is_preemptible;
 use objsmith_obj::elf::reloc::*;
 use objsmith_obj::elf::{RelocKind, Relocation, Section, Symbol};
 

@@ -133,7 +133,7 @@ impl<'a> Descriptor<'a> {
             let count = if self.get(PreloadLength) > 0 { count.max(user) } else { count };
             let (vcc, scratch) = (reserved(ReserveVcc), reserved(ReserveFlatScratch));
             let extra = gpu.extra_sgprs(vcc == Some(true), scratch == Some(true), gpu.xnack.may_be_on());
-            let most = gpu.addressable_sgprs() - if gpu.major() < 8 || gpu.has_sgpr_init_bug() { extra } else { 0 };
+            let most = most_own_sgprs(gpu, extra);
             if !(0..=most.into()).contains(&count) {
                 fault(Some(NextFreeSgpr), format!("{count} SGPRs are out of range: {} has at most {most}", gpu.name()));
             }
@@ -194,7 +194,7 @@ impl<'a> Descriptor<'a> {
         let gpu = self.gpu;
         let stored = FIELDS.iter().filter(|field| field.exists_on(gpu) && field.id != ReserveXnackMask);
         let extra = gpu.extra_sgprs(false, gpu.major() < 7, gpu.xnack.may_be_on());
-        let most_sgprs = gpu.addressable_sgprs() - if gpu.major() < 8 || gpu.has_sgpr_init_bug() { extra } else { 0 };
+        let most_sgprs = most_own_sgprs(gpu, extra);
         // The top blocks can only be reached by reserving the special registers.
         let reserve = self.sgprs().is_some_and(|sgprs| gpu.major() >= 8 && sgprs > most_sgprs + extra + 7);
         let value = |id: FieldId| match id {
@@ -222,6 +222,11 @@ impl<'a> Descriptor<'a> {
         let differences = words.map(|offset| (offset, self.word(offset) ^ encoded.word(offset)));
         (directives, differences.filter(|&(_, bits)| bits != 0).collect())
     }
+}
+
+/// The SGPRs that a kernel may ask for. On some processors the `extra` special ones come out of those.
+fn most_own_sgprs(gpu: &Gpu, extra: u32) -> u32 {
+    gpu.addressable_sgprs() - if gpu.major() < 8 || gpu.has_sgpr_init_bug() { extra } else { 0 }
 }
 
 fn mask(width: u8) -> u32 {

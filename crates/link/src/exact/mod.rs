@@ -38,9 +38,3 @@ pub(crate) fn link(data: &[u8], max_size: u64) -> Option<Result<Vec<u8>, Error>>
             .and_then(|plan| rebuild(&plan, &object, max_size)),
     )
 }
-
-/// Whether a pointer to a symbol is left for the loader to bind.
-pub fn is_preemptible(symbol: &objsmith_obj::elf::Symbol) -> bool {
-    use objsmith_obj::elf::consts::{STB_LOCAL, STV_DEFAULT};
-    symbol.binding != STB_LOCAL && symbol.visibility() == STV_DEFAULT
-}

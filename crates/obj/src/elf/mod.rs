@@ -9,6 +9,6 @@ pub mod reloc;
 pub mod write;
 
 pub use note::Note;
-pub use read::{File, Header, Relocation, Section, Segment, Symbol};
+pub use read::{File, Header, Relocation, Section, Segment, Symbol, is_preemptible};
 pub use records::Records;
 pub use reloc::RelocKind;

@@ -77,6 +77,11 @@ impl Symbol<'_> {
     }
 }
 
+/// Whether the loader may bind a reference to `symbol` to another code object's definition.
+pub fn is_preemptible(symbol: &Symbol) -> bool {
+    symbol.binding != STB_LOCAL && symbol.visibility() == STV_DEFAULT
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Relocation {
     pub offset: u64,

@@ -4,11 +4,11 @@ use hashbrown::HashMap;
 use objsmith_obj::bytes::shown;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::{Formula, R_AMDGPU_ABS64, R_AMDGPU_RELATIVE64};
-use objsmith_obj::elf::{Records, RelocKind, Relocation, Symbol};
+use objsmith_obj::elf::{Records, RelocKind, Relocation, Symbol, is_preemptible};
 
 use super::{Writer, put};
 use crate::exact::moves::Moves;
-use crate::exact::{Contents, SYMBOL_TABLES, is_preemptible};
+use crate::exact::{Contents, SYMBOL_TABLES};
 use crate::linker::field_value;
 use crate::tables::dynamic_order;
 use crate::{Error, error};

@@ -3,16 +3,16 @@
 mod addresses;
 
 use hashbrown::HashMap;
-use objsmith_obj::bytes::shown;
+use objsmith_obj::bytes::{push_leb128, shown};
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::R_AMDGPU_ABS64;
-use objsmith_obj::elf::{Header, Records, Relocation, Section, Segment, Symbol};
+use objsmith_obj::elf::{Header, Records, Relocation, Section, Segment, Symbol, is_preemptible};
 
 use super::gather::{Gathered, NEW};
 use super::moves::{Extent, Moves};
 use super::plan::SYMBOL_TABLES;
 use super::strings::Strings;
-use super::{Contents, Fixed, Plan, REMEDY, is_preemptible};
+use super::{Contents, Fixed, Plan, REMEDY};
 use crate::tables::{GnuHash, sysv_hash_table};
 use crate::{Error, error};
 
@@ -272,12 +272,9 @@ impl Writer<'_> {
         let mut contents = Vec::new();
         for leb128 in self.contents[section].split_inclusive(|&byte| byte < 0x80) {
             let old = leb128.iter().rev().fold(0, |number: u32, &byte| number << 7 | u32::from(byte & 0x7f));
-            let Some(&(mut number)) = numbers.get(&old) else { continue };
-            while number >= 0x80 {
-                contents.push(number as u8 | 0x80);
-                number >>= 7;
+            if let Some(&number) = numbers.get(&old) {
+                push_leb128(&mut contents, number.into(), false, 0);
             }
-            contents.push(number as u8);
         }
         self.set(section, contents);
     }
