@@ -1,7 +1,7 @@
 //! What an instruction does, for a disassembler or a checker.
 
 use crate::constant::{self, Constant};
-use crate::inst::{FIRST_VECTOR, Operand, mark};
+use crate::inst::{Operation, FIRST_VECTOR, Operand, mark};
 use crate::modifier::Mod;
 use crate::register::{EXEC_LO, VCC};
 use crate::tables::{Family, Form, Kind, Slot, Variant, class, slot, traits};
@@ -110,7 +110,7 @@ impl Inst {
     #[inline(always)]
     pub fn registers_named(&self, isa: &Isa) -> [u32; 3] {
         let mut ends = [0; 3];
-        for operation in self.operations() {
+        let mut note = |operation: &Operation| {
             for operand in &*operation.operands {
                 let end = operand.code().wrapping_add(operand.registers.into());
                 if operand.is(class::VGPR | class::HALF) {
@@ -124,6 +124,10 @@ impl Inst {
                     ends[1] = list.fold(ends[1], u32::max);
                 }
             }
+        };
+        note(&self.first);
+        if self.is_dual {
+            note(&self.second);
         }
         ends
     }

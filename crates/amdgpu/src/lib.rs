@@ -15,7 +15,6 @@ pub mod metadata;
 mod occupancy;
 pub mod pal;
 mod predefined;
-mod repeats;
 mod target;
 
 pub use config::{Config, Request};

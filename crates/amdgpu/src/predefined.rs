@@ -32,7 +32,11 @@ pub fn define(asm: &mut Assembler, gpu: &Gpu) -> Counters {
     for (name, value) in names.into_iter().zip(gpu.version().map(i64::from)).chain(microcode) {
         asm.predefine(name.as_bytes(), value);
     }
-    let mut counter = |name: &str| asm.predefine(name.as_bytes(), 0);
+    let mut counter = |name: &str| {
+        let symbol = asm.predefine(name.as_bytes(), 0);
+        asm.symbol_mut(symbol).set_by_target = true;
+        symbol
+    };
     if hsa {
         return Counters::Hsa { vgprs: counter(".amdgcn.next_free_vgpr"), sgprs: counter(".amdgcn.next_free_sgpr") };
     }
@@ -46,12 +50,20 @@ pub fn define(asm: &mut Assembler, gpu: &Gpu) -> Counters {
 }
 
 impl Counters {
+    /// Whether `note` cannot fail.
+    #[inline(always)]
+    pub fn are_constants(&self, asm: &Assembler) -> bool {
+        let is_constant = |symbol| matches!(asm.symbol(symbol).definition, Definition::Constant(_));
+        !matches!(*self, Counters::Hsa { vgprs, sgprs } if !is_constant(vgprs) || !is_constant(sgprs))
+    }
+
     /// Counts the registers that an instruction names.
     #[inline(always)]
     pub fn note(&mut self, asm: &mut Assembler, registers: RegisterUse) -> Result<()> {
         match *self {
             Counters::Hsa { vgprs, sgprs } => {
-                raise(asm, vgprs, registers.vgprs).and_then(|()| raise(asm, sgprs, registers.sgprs))
+                raise(asm, vgprs, registers.vgprs)?;
+                raise(asm, sgprs, registers.sgprs)
             }
             Counters::Kernel { used, .. } => {
                 let (vgprs, sgprs) = (used.vgprs.max(registers.vgprs), used.sgprs.max(registers.sgprs));

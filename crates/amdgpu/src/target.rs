@@ -2,7 +2,7 @@
 
 use objsmith_amdgpu_isa::{Inst, Isa};
 use objsmith_asm::elf::{self, ElfTarget};
-use objsmith_asm::{Assembler, Dialect, Fixup, FixupKind, PlacedFixup, Relocatable, Target};
+use objsmith_asm::{Assembler, Dialect, Fixup, FixupKind, PlacedFixup, Relocatable, Target, Usage};
 use objsmith_base::text::quoted;
 use objsmith_base::{Cursor, Error, Expressions, Result, Syntax};
 use objsmith_obj::elf::object::Identity;
@@ -10,7 +10,6 @@ use objsmith_obj::elf::{RelocKind, reloc};
 
 use crate::block::Block;
 use crate::predefined::{self, Counters};
-use crate::repeats::Repeats;
 use crate::{Config, RegisterUse, descriptor, directives, fixup, functions, kernel_code, pal};
 
 static DIALECT: Dialect = Dialect {
@@ -29,7 +28,6 @@ pub struct Amdgpu {
     pub(crate) isa: Isa,
     /// Filled again for each instruction.
     pub(crate) inst: Inst,
-    pub(crate) repeats: Repeats,
     pub(crate) block: Block,
     /// Set before the first statement.
     pub(crate) counters: Option<Counters>,
@@ -46,7 +44,6 @@ impl Amdgpu {
         Amdgpu {
             isa: config.isa(),
             inst: Inst::default(),
-            repeats: Repeats::default(),
             config,
             block,
             counters: None,
@@ -60,7 +57,8 @@ impl Amdgpu {
     /// Raises the predefined counts to the registers that an instruction names.
     #[inline(always)]
     pub fn note_registers(&mut self, asm: &mut Assembler, registers: RegisterUse) -> Result<()> {
-        self.counters.as_mut().map_or(Ok(()), |counters| counters.note(asm, registers))
+        let Some(counters) = &mut self.counters else { return Ok(()) };
+        counters.note(asm, registers)
     }
 
     /// Emits an instruction, and lets layout put a no-op after a branch that needs one.
@@ -96,8 +94,21 @@ impl Target for Amdgpu {
     }
 
     #[inline(always)]
-    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<()> {
+    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<Option<Usage>> {
         self.assemble_instruction(asm, mnemonic, cursor)
+    }
+
+    #[inline(always)]
+    fn can_replay(&self, asm: &Assembler) -> bool {
+        self.counters.as_ref().is_some_and(|counters| counters.are_constants(asm))
+    }
+
+    #[inline(always)]
+    fn replayed(&mut self, asm: &mut Assembler, usage: Usage) {
+        let [vgprs, sgprs, agprs] = usage.counts();
+        if let Err(error) = self.note_registers(asm, RegisterUse { vgprs, sgprs, agprs }) {
+            asm.report(error);
+        }
     }
 
     fn directive(&mut self, asm: &mut Assembler, name: &[u8], cursor: &mut Cursor) -> Result<bool> {
@@ -113,7 +124,11 @@ impl Target for Amdgpu {
             return Ok(true);
         }
         self.check_valid(asm, name, valid)?;
-        handler(self, asm, cursor).map(|()| true)
+        let (isa, result) = (self.isa, handler(self, asm, cursor));
+        if self.isa != isa {
+            asm.forget_statements();
+        }
+        result.map(|()| true)
     }
 
     fn directive_names(&self) -> Vec<&'static str> {

@@ -5,9 +5,9 @@ use objsmith_base::{Diagnostic, Value};
 use crate::directives::conditional::Conditions;
 use crate::directives::include::Includes;
 use crate::expr::Arena;
-use crate::expr::watch::Watch;
 use crate::listing::Listing;
 use crate::macros::Macros;
+use crate::memo::{Memo, Trace};
 use crate::statement::Flow;
 use crate::symbol::Symbols;
 use crate::{Dialect, Options, Output, Place, Section, SectionId, SourceFile, Sources, Span, Target};
@@ -24,9 +24,10 @@ pub struct Assembler {
     pub(crate) flow: Flow,
     /// The bytes that macros, repetitions and includes have added up to.
     pub(crate) expanded: u64,
+    pub(crate) memo: Memo,
+    pub(crate) trace: Trace,
 
     pub(crate) symbols: Symbols,
-    pub(crate) watch: Watch,
     pub(crate) expressions: Arena,
     pub(crate) sections: Vec<Section>,
     pub(crate) current: SectionId,
@@ -106,7 +107,8 @@ impl Assembler {
             includes: Includes::default(),
             macros: Macros::default(),
             conditions: Conditions::default(),
-            watch: Watch::default(),
+            memo: Memo::default(),
+            trace: Trace::default(),
             flow: Flow::Next,
             expanded: 0,
             symbols: Symbols::default(),
@@ -142,6 +144,8 @@ impl Assembler {
         }
         if let Output::Text { show_encoding } = self.options.output {
             self.listing = Some(Listing::new(show_encoding, &root));
+        } else {
+            self.memo = Memo::new(root.len());
         }
         target.start(self);
         for (name, value) in std::mem::take(&mut self.options.symbols) {
@@ -151,7 +155,8 @@ impl Assembler {
                 Err(error) => self.record_at(None, Diagnostic::error(error.message())),
             }
         }
-        self.run(target, &root, 0);
+        self.run(target, &root, 0..root.len());
+        self.memo = Memo::default();
         if self.flow != Flow::Abort {
             self.check_conditions_closed(0);
             self.check_numeric_labels();

@@ -1,5 +1,6 @@
 //! Adding bytes, fixups and padding to the current section.
 
+use objsmith_base::text::push_first;
 use objsmith_base::{Error, ExprId, Result, Value};
 use objsmith_obj::bytes::push_leb128;
 
@@ -74,13 +75,6 @@ impl Assembler {
         self.record_site();
     }
 
-    /// Whether a target may take the instructions on the following lines itself: no macro can hide a mnemonic, and
-    /// nothing needs to hear of each statement.
-    #[inline(always)]
-    pub fn may_read_ahead(&self) -> bool {
-        self.macros.none_defined() && !self.watch_instructions
-    }
-
     /// Lets a checker's finding about what is emitted next be traced to the current statement.
     pub fn record_site(&mut self) {
         if self.options.record_instructions {
@@ -124,7 +118,11 @@ impl Assembler {
     /// Emits the low `width` bytes of a value.
     #[inline]
     pub fn emit_integer(&mut self, value: u64, width: u8) {
-        self.emit_bytes(&in_order(value, width, self.dialect.big_endian)[..width as usize]);
+        let bytes = in_order(value, width, self.dialect.big_endian);
+        if self.watch_instructions || self.section(self.current).zero_fill {
+            return self.emit_bytes(&bytes[..width as usize]);
+        }
+        push_first(&mut self.section_mut(self.current).data, bytes, width.into());
     }
 
     /// Emits a value of 1, 2, 4 or 8 bytes, as `.long` does. `pos` is where it was written.

@@ -11,6 +11,7 @@ mod expr;
 mod layout;
 mod listing;
 mod macros;
+mod memo;
 mod names;
 mod options;
 mod report;
@@ -22,9 +23,9 @@ mod target;
 
 pub use assembler::{Assembler, Assembly, InstructionSite, assemble};
 pub use emit::{Alignment, Fixup};
-pub use expr::watch::Constants;
 pub use expr::{BinaryOp, Node, Relocatable, UnaryOp, Unresolved};
 pub use listing::write_instruction;
+pub use memo::Usage;
 pub use options::{Allow, Limits, Options, Output, Resolver, SourceFile};
 pub use section::{FixupKind, Place, PlacedFixup, Section, SectionId};
 pub use source::{Sources, Span, why_not_text};

@@ -121,6 +121,7 @@ impl Assembler {
     }
 
     fn record_here(&mut self, pos: usize, mut diagnostic: Diagnostic) {
+        self.trace.spoil();
         if self.sources.expansion_depth > 0 && !self.has_room_for(&diagnostic) {
             return;
         }
@@ -130,6 +131,7 @@ impl Assembler {
 
     /// Records a diagnostic that a target has built, with the location of `span`.
     pub fn record_at(&mut self, span: Option<Span>, mut diagnostic: Diagnostic) {
+        self.trace.spoil();
         if let Some(span) = span {
             if self.sources.is_expanded(span) && !self.has_room_for(&diagnostic) {
                 return;

@@ -1,9 +1,12 @@
 //! The loop over statements, which tells labels, assignments, macro calls, directives and instructions apart.
 
+use std::ops::Range;
+
 use objsmith_base::text::{printable, quoted};
 use objsmith_base::{Cursor, Error, Expressions, Number, Result, Value};
 
 use crate::directives::{self, Control};
+use crate::memo::{Effect, Key, may_replay};
 use crate::{Assembler, Node, SymbolId, Target};
 
 /// What the loop does after a statement.
@@ -21,19 +24,19 @@ pub(crate) enum Flow {
 }
 
 impl Assembler {
-    /// Carries out the statements of `text` from `start` on. Macros and includes call it again.
-    pub(crate) fn run(&mut self, target: &mut impl Target, text: &[u8], start: usize) {
-        let mut cursor = Cursor { text, pos: start, syntax: self.dialect.syntax };
+    /// Carries out the statements in a range of `text`. Macros and includes call it again.
+    pub(crate) fn run(&mut self, target: &mut impl Target, text: &[u8], range: Range<usize>) {
+        let mut cursor = Cursor { text: &text[..range.end], pos: range.start, syntax: self.dialect.syntax };
         while !cursor.at_end_of_text() {
-            let byte = cursor.skip_blanks();
-            if byte == b'\n' {
-                cursor.pos += 1;
-                continue;
-            }
+            let key = if may_replay(cursor.skip_indent()) { self.replay_statements(target, text, &mut cursor) } else { None };
+            let byte = cursor.peek();
             self.sources.statement = cursor.pos;
             let result = if cursor.syntax.starts_name(byte) {
                 let name = cursor.take_long_name();
-                self.statement(target, name, &mut cursor)
+                self.statement(target, name, key, &mut cursor)
+            } else if byte == b'\n' || byte == cursor.syntax.comment && byte != b'#' {
+                cursor.next_statement();
+                continue;
             } else {
                 self.unusual_statement(target, &mut cursor)
             };
@@ -50,9 +53,10 @@ impl Assembler {
         }
     }
 
-    /// Carries out the statement that starts with `name`, and on success leaves the cursor at the next one.
+    /// Carries out the statement that starts with `name`, and on success leaves the cursor at the next one. What it
+    /// does is recorded under `key`.
     #[inline(always)]
-    fn statement(&mut self, target: &mut impl Target, name: &[u8], cursor: &mut Cursor) -> Result<()> {
+    fn statement(&mut self, target: &mut impl Target, name: &[u8], key: Option<Key>, cursor: &mut Cursor) -> Result<()> {
         let mut next = *cursor;
         match next.skip_blanks() {
             b':' => {
@@ -65,11 +69,15 @@ impl Assembler {
             }
             _ => {
                 if let Some(index) = self.macros.find(name) {
+                    let start = self.start_expansion();
                     self.call_macro(target, index, cursor)?;
+                    self.end_expansion(start, key, cursor);
                 } else if name.first() == Some(&b'.') {
                     self.directive(target, name, cursor)?;
                 } else {
-                    target.instruction(self, name, cursor)?;
+                    let start = self.start_instruction();
+                    let usage = target.instruction(self, name, cursor)?;
+                    self.end_instruction(start, key, cursor, usage);
                 }
             }
         }
@@ -100,7 +108,7 @@ impl Assembler {
         } else {
             let name =
                 self.parse_name(cursor).map_err(|_| cursor.expected("an instruction, a directive or a label"))?;
-            self.statement(target, name, cursor)?;
+            self.statement(target, name, None, cursor)?;
         }
         Ok(())
     }
@@ -127,6 +135,7 @@ impl Assembler {
     }
 
     fn label(&mut self, target: &mut impl Target, symbol: SymbolId, cursor: &mut Cursor) -> Result<()> {
+        self.trace.spoil();
         if target.label(self, symbol)
             && let Err(error) = self.define_label(symbol, self.sources.statement)
         {
@@ -148,6 +157,7 @@ impl Assembler {
         let value = self.expression(cursor)?;
         cursor.expect_end_of_statement()?;
         if name == b"." {
+            self.trace.spoil();
             self.emit_org(value, 0);
             self.list_as_written(cursor);
             return Ok(());
@@ -158,6 +168,10 @@ impl Assembler {
             );
         }
         let symbol = self.intern(name);
+        match value {
+            Value::Constant(constant) if redefinable => self.trace.log(Effect::Set(symbol, constant)),
+            _ => self.trace.spoil(),
+        }
         self.assign(symbol, value, redefinable, self.sources.statement)?;
         self.list_assignment(symbol, value);
         Ok(())
@@ -168,6 +182,7 @@ impl Assembler {
         if let Some(control) = Control::named(name) {
             return self.control(target, control, cursor);
         }
+        self.trace.spoil();
         self.expect_listing();
         if target.directive(self, name, cursor)? || directives::shared(self, name, cursor)? {
             cursor.expect_end_of_statement()?;

@@ -47,6 +47,8 @@ pub struct Symbol {
     pub size: Option<ExprId>,
     /// Where the symbol was set to an expression, or else first used in one.
     pub span: Option<Span>,
+    /// The target changes its value as instructions are emitted.
+    pub set_by_target: bool,
     pub(crate) redefinable: bool,
     /// Orders the symbol table. Zero for a symbol that is not in the object.
     pub(crate) rank: u64,

@@ -2,7 +2,7 @@
 
 use objsmith_base::{Cursor, Result, Syntax};
 
-use crate::{Assembler, FixupKind, SymbolId};
+use crate::{Assembler, FixupKind, SymbolId, Usage};
 
 /// The fixed facts of a target that the shared code needs.
 #[derive(Debug)]
@@ -35,7 +35,15 @@ pub trait Target {
     /// Runs before the first statement. It must choose a section, and may define symbols and functions.
     fn start(&mut self, asm: &mut Assembler);
 
-    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<()>;
+    /// Emits an instruction. It gives a [`Usage`] if the same text, with the same values for its expressions, may be
+    /// carried out again by a copy of its bytes and [`Self::replayed`].
+    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<Option<Usage>>;
+
+    /// Whether instructions may be replayed from their records now.
+    fn can_replay(&self, asm: &Assembler) -> bool;
+
+    /// Does what `instruction` would besides emitting bytes, for one or more that were replayed.
+    fn replayed(&mut self, asm: &mut Assembler, usage: Usage);
 
     /// Carries out the directive `name`, or returns `false` with the cursor unmoved.
     ///

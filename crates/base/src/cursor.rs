@@ -1,7 +1,7 @@
 //! A position in source text, and the scanning that every parser needs.
 
 use crate::syntax::{BLANK, END, NAME, NAME_START, SKIPPABLE, SPECIAL, SYMBOL};
-use crate::{Error, Result, Syntax};
+use crate::{Error, Result, Syntax, scan};
 
 /// A position in a whole file or macro expansion. To back up, restore `pos`.
 ///
@@ -64,6 +64,30 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Like `skip_blanks`, for the start of a line, where there may be many.
+    #[inline(always)]
+    pub fn skip_indent(&mut self) -> u8 {
+        self.pos += usize::from(self.peek() == b'\t');
+        let byte = self.peek();
+        if !self.syntax.is(byte, SKIPPABLE) {
+            return byte;
+        }
+        self.skip_run(scan::leading_blanks);
+        self.skip_blanks()
+    }
+
+    /// Passes what `leading` counts, for as long as whole vectors are left.
+    #[inline(always)]
+    fn skip_run(&mut self, leading: impl Fn(&[u8; 16]) -> usize) {
+        while let Some(bytes) = self.rest().first_chunk() {
+            let length = leading(bytes);
+            self.pos += length;
+            if length < bytes.len() {
+                return;
+            }
+        }
+    }
+
     /// Skips blanks, and returns the position of what follows them.
     #[inline(always)]
     pub fn next_pos(&mut self) -> usize {
@@ -115,30 +139,32 @@ impl<'a> Cursor<'a> {
     /// Takes every byte from the cursor on that can continue a name.
     #[inline(always)]
     pub fn take_name(&mut self) -> &'a [u8] {
-        self.take_class(NAME)
+        let rest = self.rest();
+        let length = rest.iter().position(|&byte| !self.syntax.is(byte, NAME)).unwrap_or(rest.len());
+        self.pos += length;
+        &rest[..length]
     }
 
-    /// Like `take_name`, for the one place where names are long and speed is worth the larger code.
+    /// Like `take_name`, for the places where names are long and speed is worth the larger code.
     #[inline(always)]
     pub fn take_long_name(&mut self) -> &'a [u8] {
-        let rest = self.rest();
-        let length = run_length(rest, |byte| self.syntax.is(byte, NAME));
-        self.pos += length;
-        &rest[..length]
+        self.take_long(NAME)
     }
 
-    /// Like `take_name`, but stops at `@`.
+    /// Like `take_long_name`, but stops at `@`.
     #[inline(always)]
     pub fn take_symbol(&mut self) -> &'a [u8] {
-        self.take_class(SYMBOL)
+        self.take_long(SYMBOL)
     }
 
     #[inline(always)]
-    fn take_class(&mut self, class: u8) -> &'a [u8] {
-        let rest = self.rest();
-        let length = rest.iter().position(|&byte| !self.syntax.is(byte, class)).unwrap_or(rest.len());
-        self.pos += length;
-        &rest[..length]
+    fn take_long(&mut self, class: u8) -> &'a [u8] {
+        let start = self.pos;
+        self.skip_run(scan::leading_name);
+        while self.syntax.is(self.peek(), class) {
+            self.pos += 1;
+        }
+        self.since(start)
     }
 
     /// Whether only blanks and a comment are left of the statement.
@@ -183,7 +209,7 @@ impl<'a> Cursor<'a> {
     /// The position of the line break or separator that ends the statement.
     #[inline(never)]
     fn past_comment(mut self) -> usize {
-        if self.peek() != self.syntax.comment {
+        if self.peek() != self.syntax.comment && !self.rest().starts_with(b"//") {
             self.seek_end_of_statement();
         }
         if self.peek() == self.syntax.comment || self.peek() == b'/' {
@@ -195,15 +221,30 @@ impl<'a> Cursor<'a> {
     /// Moves to the next line break, whatever stands before it.
     #[inline]
     pub fn seek_end_of_line(&mut self) {
-        let rest = self.rest();
-        self.pos += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        self.seek(scan::line_breaks, |byte| matches!(byte, b'\n' | b'\r'));
+    }
+
+    /// Moves to the first byte that `stops`, which `marks` finds in a whole block. The end of the text must stop it.
+    #[inline(always)]
+    fn seek(&mut self, marks: impl Fn(&scan::Block) -> u32, stops: impl Fn(u8) -> bool) {
+        while let Some(block) = self.rest().first_chunk() {
+            let marks = marks(block);
+            self.pos += marks.trailing_zeros() as usize;
+            if marks != 0 {
+                return;
+            }
+        }
+        while !stops(self.peek()) {
+            self.pos += 1;
+        }
     }
 
     /// Moves to the comment, separator or line break that ends the statement, passing over strings.
     #[inline]
     pub fn seek_end_of_statement(&mut self) {
         loop {
-            self.pos += run_length(self.rest(), |byte| !self.syntax.is(byte, SPECIAL));
+            let syntax = self.syntax;
+            self.seek(|block| scan::possible_ends(block, syntax) | scan::quotes(block), |byte| syntax.is(byte, SPECIAL));
             match self.peek() {
                 b'\'' => self.pos += self.character_length(),
                 b'/' if self.peek_at(1) == b'/' => return,
@@ -245,19 +286,6 @@ impl<'a> Cursor<'a> {
     fn expected_byte(&self, byte: u8) -> Error {
         self.expected(&format!("'{}'", byte as char))
     }
-}
-
-/// How many bytes at the start of `text` pass the test. Whole chunks are scanned with no check for the end.
-#[inline(always)]
-fn run_length(text: &[u8], passes: impl Fn(u8) -> bool) -> usize {
-    let mut length = 0;
-    while let Some(chunk) = text[length..].first_chunk::<16>() {
-        match chunk.iter().position(|&byte| !passes(byte)) {
-            Some(at) => return length + at,
-            None => length += chunk.len(),
-        }
-    }
-    length + text[length..].iter().take_while(|&&byte| passes(byte)).count()
 }
 
 /// The position after the block comment that opens at `pos`, if one does and is closed.

@@ -8,6 +8,7 @@ mod error;
 pub mod finding;
 mod literal;
 pub mod refusal;
+pub mod scan;
 mod syntax;
 pub mod text;
 mod value;

@@ -18,6 +18,8 @@ pub(crate) const SKIPPABLE: u8 = 64;
 #[derive(Debug)]
 pub struct Syntax {
     pub(crate) classes: [u8; 256],
+    /// `comment` and `separator`, each repeated over half a block.
+    pub(crate) ends: crate::scan::Block,
     /// Starts a comment that runs to the end of the line.
     pub comment: u8,
     /// Separates statements on one line.
@@ -54,10 +56,11 @@ impl Syntax {
             index += 1;
         }
         classes[comment as usize] = END | SPECIAL;
-        if let Some(separator) = separator {
-            classes[separator as usize] = END | SPECIAL;
-        }
-        Syntax { classes, comment, separator, plain_quotes }
+        let other_end = if let Some(separator) = separator { separator } else { comment };
+        classes[other_end as usize] = END | SPECIAL;
+        let mut ends = [other_end; _];
+        *ends.first_chunk_mut().unwrap() = [comment; 16];
+        Syntax { classes, ends, comment, separator, plain_quotes }
     }
 
     #[inline(always)]

@@ -1,6 +1,38 @@
 //! Writing numbers without `fmt`, and showing untrusted bytes safely.
 
-pub fn push_unsigned(out: &mut Vec<u8>, mut value: u64) {
+/// Appends the first `length` of `bytes`. Copying a fixed number, some of them in vain, takes no call and no branch.
+#[inline(always)]
+pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(&bytes);
+    out.truncate(end);
+}
+
+/// The digits of each number below 1000, and then how many there are.
+static SMALL_NUMBERS: [[u8; 4]; 1000] = {
+    let (mut table, mut number) = ([[0; 4]; 1000], 0);
+    while number < table.len() {
+        let [a, b, c] = [b'0' + (number / 100) as u8, b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8];
+        table[number] = match number {
+            ..10 => [c, 0, 0, 1],
+            10..100 => [b, c, 0, 2],
+            _ => [a, b, c, 3],
+        };
+        number += 1;
+    }
+    table
+};
+
+#[inline(always)]
+pub fn push_unsigned(out: &mut Vec<u8>, value: u64) {
+    match usize::try_from(value).ok().and_then(|index| SMALL_NUMBERS.get(index)) {
+        Some(&digits) => push_first(out, digits, digits[3].into()),
+        None => push_large(out, value),
+    }
+}
+
+#[inline(never)]
+fn push_large(out: &mut Vec<u8>, mut value: u64) {
     let mut digits = [0; 20];
     let mut start = digits.len();
     loop {

@@ -44,7 +44,11 @@ impl<E: Expressions> Parser<'_, '_, E> {
                 }
             }
             self.cursor.pos = pos;
-            if !self.item(guide, after_comma, operation)? {
+            let is_plain = operation.written == 0 && guide.plain_operands >> operation.operands.len() & 1 != 0;
+            if is_plain && let Some(series) = self.eat_series() {
+                // As a person writes a register: `v[base + 1]`.
+                operation.push(Operand { pos: pos as u32, ..self.bracketed(series, pos)? });
+            } else if !self.item(guide, after_comma, operation)? {
                 return Ok(());
             }
             after_comma = self.cursor.eat(b',');
@@ -109,7 +113,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
             return self.marked_operand(guide).map(Some);
         }
         let pos = self.cursor.pos;
-        let name = self.cursor.take_name();
+        let name = self.cursor.take_long_name();
         // A bare name such as `clamp` is a symbol where an operand is still due.
         // Two flags are registers too, wherever an operand may stand.
         let is_register = match name {
@@ -127,8 +131,9 @@ impl<E: Expressions> Parser<'_, '_, E> {
         if let Some(register) = self.named_register(name, pos)? {
             return Ok(Some(register));
         }
+        let is_symbol = self.cursor.skip_blanks() != b'(' && !matches!(name, b"neg" | b"abs");
         self.cursor.pos = pos;
-        self.marked_operand(guide).map(Some)
+        if is_symbol { self.number(false) } else { self.marked_operand(guide) }.map(Some)
     }
 
     /// Takes `name(`.

@@ -74,7 +74,21 @@ impl<E: Expressions> Parser<'_, '_, E> {
         }
     }
 
-    fn bracketed(&mut self, series: Series, pos: usize) -> Result<Operand> {
+    /// Takes `v[`, `s[` or `a[`, if that stands exactly at the cursor.
+    #[inline(always)]
+    pub(super) fn eat_series(&mut self) -> Option<Series> {
+        let series = match self.cursor.rest() {
+            [b'v', b'[', ..] => Series::Vector,
+            [b's', b'[', ..] => Series::Scalar,
+            [b'a', b'[', ..] => Series::Accumulator,
+            _ => return None,
+        };
+        self.cursor.pos += 2;
+        Some(series)
+    }
+
+    /// The rest of a register from `pos`, after its `[`.
+    pub(super) fn bracketed(&mut self, series: Series, pos: usize) -> Result<Operand> {
         let first = self.absolute()?;
         let last = if self.cursor.eat(b':') { self.absolute()? } else { first };
         self.cursor.expect(b']')?;

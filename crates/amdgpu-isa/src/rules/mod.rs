@@ -28,7 +28,10 @@ pub(crate) fn check(isa: &Isa, inst: &mut Inst) -> Result<()> {
         return fault(pos, "an instruction has room for only one literal value");
     }
     if isa.has(Feature::ALIGNED_VGPRS) {
-        inst.operations().try_for_each(check_alignment)?;
+        check_alignment(&inst.first)?;
+        if inst.is_dual {
+            check_alignment(&inst.second)?;
+        }
     }
     let operation = &inst.first;
     match operation.signature().rule {

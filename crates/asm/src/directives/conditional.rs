@@ -39,6 +39,8 @@ pub(crate) struct Conditions {
     open: Vec<Open>,
     /// How many conditions the false branch being passed over has opened.
     skipped: usize,
+    /// How many were open when the innermost macro or repetition began.
+    pub outer: usize,
 }
 
 impl Conditions {
@@ -59,6 +61,9 @@ fn branch_named(name: &[u8]) -> Option<Branch> {
 impl Assembler {
     #[inline]
     pub(super) fn branch(&mut self, branch: Branch, cursor: &mut Cursor) -> Result<()> {
+        if !matches!(branch, Branch::If(..)) && self.conditions.depth() <= self.conditions.outer {
+            self.trace.spoil();
+        }
         let (test, wanted) = match branch {
             Branch::If(test, wanted) => {
                 let span = (self.sources.expansion_depth == 0).then(|| self.statement_span());
@@ -114,6 +119,7 @@ impl Assembler {
                 first == cursor.raw_string()?
             }
             Test::Defined => {
+                self.trace.spoil();
                 let name = self.parse_name(cursor)?;
                 self.find_symbol(name).is_some_and(|symbol| self.has_value(symbol))
             }
@@ -135,7 +141,7 @@ impl Assembler {
     /// Moves to the directive that ends the false branch, or to the end of the text.
     pub(crate) fn skip_false_branch(&mut self, cursor: &mut Cursor) {
         while !cursor.at_end_of_text() {
-            match cursor.skip_blanks() {
+            match cursor.skip_indent() {
                 b'#' => cursor.seek_end_of_line(),
                 b'.' if matches!(cursor.peek_at(1) | 0x20, b'i' | b'e') => {
                     let start = cursor.pos;

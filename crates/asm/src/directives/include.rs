@@ -28,7 +28,7 @@ impl Assembler {
         let text = self.sources.enter_file(file);
         let counted = self.count_expansion(text.len() as u64 + INCLUDE_COST);
         if counted.is_ok() {
-            self.run(target, &text, 0);
+            self.run(target, &text, 0..text.len());
         }
         self.sources.leave();
         if counted.is_err() && self.flow == Flow::Abort {

@@ -39,6 +39,9 @@ pub(crate) enum Control {
     Repeat,
     RepeatForEach { by_character: bool },
     Include,
+    Assign { redefinable: bool },
+    /// It changes which names are macros.
+    Macros(Handler),
     Other(Handler),
 }
 
@@ -70,16 +73,16 @@ impl Control {
         b".irpc" => Control::RepeatForEach { by_character: true },
         b".endr" => Control::Other(|asm, _| Err(asm.statement_error("'.endr' closes no '.rept', '.irp' or '.irpc'"))),
         b".include" => Control::Include,
-        b".macro" => Control::Other(Assembler::define_macro),
+        b".macro" => Control::Macros(Assembler::define_macro),
         b".endm" | b".endmacro" => Control::Other(|asm, _| asm.exit_macro(".endm")),
         b".exitm" => Control::Other(|asm, _| asm.exit_macro(".exitm")),
-        b".purgem" => Control::Other(Assembler::purge_macro),
+        b".purgem" => Control::Macros(Assembler::purge_macro),
         b".altmacro" => Control::Other(|asm, _| set(&mut asm.macros.alternate, true)),
         b".noaltmacro" => Control::Other(|asm, _| set(&mut asm.macros.alternate, false)),
-        b".macros_on" => Control::Other(|asm, _| set(&mut asm.macros.disabled, false)),
-        b".macros_off" => Control::Other(|asm, _| set(&mut asm.macros.disabled, true)),
-        b".set" | b".equ" => Control::Other(|asm, cursor| assign(asm, cursor, true)),
-        b".equiv" => Control::Other(|asm, cursor| assign(asm, cursor, false)),
+        b".macros_on" => Control::Macros(|asm, _| set(&mut asm.macros.disabled, false)),
+        b".macros_off" => Control::Macros(|asm, _| set(&mut asm.macros.disabled, true)),
+        b".set" | b".equ" => Control::Assign { redefinable: true },
+        b".equiv" => Control::Assign { redefinable: false },
         b".end" => Control::Other(end),
         b".abort" => Control::Other(abort),
         b".err" => Control::Other(|asm, _| Err(asm.statement_error("the source reached '.err'"))),
@@ -96,8 +99,19 @@ impl Assembler {
             Control::Branch(branch) => self.branch(branch, cursor),
             Control::Repeat => self.repeat(target, cursor),
             Control::RepeatForEach { by_character } => self.repeat_for_each(target, by_character, cursor),
-            Control::Include => self.include(target, cursor),
-            Control::Other(handler) => handler(self, cursor),
+            Control::Assign { redefinable } => assign(self, cursor, redefinable),
+            Control::Include => {
+                self.trace.spoil();
+                self.include(target, cursor)
+            }
+            Control::Macros(handler) => {
+                self.forget_statements();
+                handler(self, cursor)
+            }
+            Control::Other(handler) => {
+                self.trace.spoil();
+                handler(self, cursor)
+            }
         }
     }
 

@@ -5,7 +5,6 @@ mod operator;
 mod parse;
 mod print;
 mod quick;
-pub(crate) mod watch;
 
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;

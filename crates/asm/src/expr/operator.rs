@@ -61,6 +61,9 @@ impl BinaryOp {
         starts
     };
 
+    /// The precedence of `+` and `-`.
+    pub(super) const SUM: u8 = 4;
+
     /// The operator that starts with these two bytes, its length, and its precedence from 1, the loosest, to 6.
     #[inline(always)]
     pub(super) fn scan(first: u8, second: u8) -> Option<(BinaryOp, u8, u8)> {
@@ -76,8 +79,8 @@ impl BinaryOp {
             (b'>', b'>') => (ShiftRight, 2, 6),
             (b'<', _) => (Less, 1, 3),
             (b'>', _) => (Greater, 1, 3),
-            (b'+', _) => (Add, 1, 4),
-            (b'-', _) => (Subtract, 1, 4),
+            (b'+', _) => (Add, 1, Self::SUM),
+            (b'-', _) => (Subtract, 1, Self::SUM),
             (b'|', _) => (Or, 1, 5),
             (b'!', _) => (OrNot, 1, 5),
             (b'^', _) => (Xor, 1, 5),

@@ -17,7 +17,7 @@ impl Expressions for Assembler {
     }
 
     fn primary(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        self.watch.give_up();
+        self.trace.spoil();
         let value = self.operand(cursor)?;
         Ok(self.fold_without_labels(value))
     }
@@ -49,7 +49,7 @@ impl Assembler {
 
     #[inline(never)]
     fn any_expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        self.watch.give_up();
+        self.trace.spoil();
         let first = self.operand(cursor)?;
         let value = self.operators(first, 1, cursor)?;
         let Value::Deferred(mut expression) = value else { return Ok(value) };

@@ -3,9 +3,12 @@
 //! It changes nothing and reports nothing. Whatever else it meets, errors included, makes it give up, and the general
 //! parser then starts again from the same position.
 
+use std::num::Wrapping;
+
 use objsmith_base::{Cursor, Syntax};
 
 use super::{BinaryOp, UnaryOp};
+use crate::memo::Effect;
 use crate::{Assembler, Definition};
 
 /// Deeper parentheses are left to the general parser, which knows the limit.
@@ -26,6 +29,15 @@ fn after_spaces(text: &[u8], mut pos: usize) -> (u8, usize) {
         pos += 1;
     }
     (byte_at(text, pos), pos)
+}
+
+/// Whether an expression surely ends at a byte that is no operator. Other blanks, and comments, may have one after them.
+#[inline(always)]
+fn ends_here(text: &[u8], pos: usize) -> bool {
+    match byte_at(text, pos) {
+        b'/' => byte_at(text, pos + 1) != b'*',
+        byte => !matches!(byte, b'\t' | 0),
+    }
 }
 
 /// A decimal or hexadecimal number that starts with the digit `first`.
@@ -55,50 +67,58 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
 
 impl Assembler {
     #[inline(always)]
-    pub(super) fn quick_expression(&self, cursor: &mut Cursor) -> Option<i64> {
+    pub(super) fn quick_expression(&mut self, cursor: &mut Cursor) -> Option<i64> {
         let room = self.options.limits.expression_depth.saturating_sub(self.expressions.nesting).min(DEEPEST);
         let value;
         (value, cursor.pos) = self.quick_sum(cursor.text, cursor.pos, room)?;
         Some(value)
     }
 
+    /// Most expressions only add, subtract and multiply, which needs no stack of operators.
     #[inline(never)]
-    fn quick_sum(&self, text: &[u8], mut pos: usize, depth: u64) -> Read {
-        // The operators that wait for their right side, each binding more tightly than the one before. The
-        // innermost is kept apart, so that `a + b + c` never touches the stack.
-        let (mut stack, mut stacked) = ([const { None }; 8], 0);
-        let mut waiting: Option<(i64, BinaryOp, u8)> = None;
+    fn quick_sum(&mut self, text: &[u8], mut pos: usize, depth: u64) -> Read {
+        // The expression so far is `sum term factor *`.
+        let (mut sum, mut term, mut factor) = (Wrapping(0), None, 1i64);
         loop {
-            let (mut value, end) = self.quick_operand(text, pos, depth)?;
+            let (value, end) = self.quick_operand(text, pos, depth)?;
             let (byte, at) = after_spaces(text, end);
-            let next = match BinaryOp::STARTS[byte as usize] {
-                true => BinaryOp::scan(byte, byte_at(text, at + 1)),
-                false => None,
-            };
+            let product = factor.wrapping_mul(value);
+            let total = if term == Some(BinaryOp::Subtract) { sum - Wrapping(product) } else { sum + Wrapping(product) };
+            match byte {
+                b'+' => (sum, term, factor) = (total, Some(BinaryOp::Add), 1),
+                b'-' => (sum, term, factor) = (total, Some(BinaryOp::Subtract), 1),
+                b'*' => factor = product,
+                _ if !BinaryOp::STARTS[byte as usize] => return ends_here(text, at).then_some((total.0, at)),
+                // Every operator binds no more tightly than `*`, so the product is a whole operand to it.
+                _ => return self.quick_operators(text, term.map(|op| (sum.0, op)), (product, end), depth),
+            }
+            pos = at + 1;
+        }
+    }
+
+    /// Applies any operators to an operand that has been read, before which may stand a sum and its `+` or `-`.
+    #[inline(never)]
+    fn quick_operators(&mut self, text: &[u8], sum: Option<(i64, BinaryOp)>, (mut value, mut end): (i64, usize), depth: u64) -> Read {
+        // The operators that wait for their right side, each binding more tightly than the one before.
+        let (left, op) = sum.unwrap_or((0, BinaryOp::Add));
+        let (mut waiting, mut count) = ([(left, op, BinaryOp::SUM); 8], usize::from(sum.is_some()));
+        loop {
+            let (byte, at) = after_spaces(text, end);
+            let next = BinaryOp::scan(byte, byte_at(text, at + 1));
             let precedence = next.map_or(0, |(_, _, precedence)| precedence);
-            while let Some((left, op, _)) = waiting.filter(|&(_, _, earlier)| earlier >= precedence) {
+            while count > 0 && waiting[(count - 1) % 8].2 >= precedence {
+                count -= 1;
+                let (left, op, _) = waiting[count % 8];
                 value = op.apply(left, value).ok()?;
-                waiting = None;
-                if stacked > 0 {
-                    stacked -= 1;
-                    waiting = stack[stacked % 8];
-                }
             }
-            let Some((op, length, _)) = next else {
-                // Other blanks, and comments, may have an operator after them.
-                return (!matches!(byte, b'\t' | 0) && (byte != b'/' || byte_at(text, at + 1) != b'*'))
-                    .then_some((value, at));
-            };
-            if waiting.is_some() {
-                stack[stacked % 8] = waiting;
-                stacked += 1;
-            }
-            (waiting, pos) = (Some((value, op, precedence)), at + length as usize);
+            let Some((op, length, _)) = next else { return ends_here(text, at).then_some((value, at)) };
+            (waiting[count % 8], count) = ((value, op, precedence), count + 1);
+            (value, end) = self.quick_operand(text, at + length as usize, depth)?;
         }
     }
 
     #[inline(always)]
-    fn quick_operand(&self, text: &[u8], pos: usize, depth: u64) -> Read {
+    fn quick_operand(&mut self, text: &[u8], pos: usize, depth: u64) -> Read {
         let (syntax, (byte, start)) = (self.dialect.syntax, after_spaces(text, pos));
         if byte.is_ascii_digit() {
             return number(text, start, byte, syntax);
@@ -110,12 +130,12 @@ impl Assembler {
         let is_symbol = !matches!(cursor.peek(), b'@' | b'(') && !matches!(name, [b'.', b'0'..=b'9', ..]);
         let symbol = self.find_as_spelled(name).filter(|_| is_symbol)?;
         let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
-        self.watch.note(symbol, constant);
+        self.trace.log(Effect::Read(symbol, constant));
         Some((constant, cursor.pos))
     }
 
     #[inline(never)]
-    fn quick_nested(&self, text: &[u8], start: usize, byte: u8, depth: u64) -> Read {
+    fn quick_nested(&mut self, text: &[u8], start: usize, byte: u8, depth: u64) -> Read {
         let op = match byte {
             b'(' => {
                 let (value, end) = self.quick_sum(text, start + 1, depth)?;

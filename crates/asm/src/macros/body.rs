@@ -34,7 +34,7 @@ impl Block {
         cursor.next_statement();
         let (start, mut depth) = (cursor.pos, 0usize);
         while !cursor.at_end_of_text() {
-            match cursor.skip_blanks() {
+            match cursor.skip_indent() {
                 b'#' => cursor.seek_end_of_line(),
                 b'.' => {
                     let (end, name) = (cursor.pos, cursor.take_name());
@@ -80,6 +80,8 @@ struct Piece {
 pub(super) struct Template {
     pieces: Vec<Piece>,
     body_length: u64,
+    /// Whether an expansion depends on how many calls came before.
+    pub counts_calls: bool,
 }
 
 fn in_parameter_name(byte: u8) -> bool {
@@ -96,7 +98,7 @@ impl Template {
         bare_names: bool,
     ) {
         self.pieces.clear();
-        self.body_length = body.len() as u64;
+        (self.body_length, self.counts_calls) = (body.len() as u64, false);
         let (mut copied, mut pos) = (0, 0);
         loop {
             let rest = &body[pos..];
@@ -119,6 +121,7 @@ impl Template {
             };
             pos = start + length;
             if let Some(slot) = slot {
+                self.counts_calls |= counts_calls && matches!(slot, Slot::AllCalls | Slot::OwnCount);
                 self.pieces.push(Piece { text: copied as u32..start as u32, slot });
                 copied = pos;
             }

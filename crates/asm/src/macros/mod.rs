@@ -12,6 +12,7 @@ use objsmith_base::{Cursor, Error, Result};
 
 use self::arguments::{Arguments, Parameter};
 use self::body::{Block, Counters, SLACK, Template};
+use crate::memo::WINDOW;
 use crate::names::NameTable;
 use crate::source::{Expansion, Text};
 use crate::statement::Flow;
@@ -39,7 +40,7 @@ pub(crate) struct Macros {
     pub disabled: bool,
     pub alternate: bool,
     /// The value of `\@`.
-    calls: u64,
+    pub calls: u64,
     /// Buffers to use again, so that a call allocates nothing.
     spare_texts: Vec<Text>,
     spare_arguments: Vec<Arguments>,
@@ -68,11 +69,6 @@ fn filter_bit(name: &[u8]) -> (usize, u32) {
 }
 
 impl Macros {
-    #[inline(always)]
-    pub fn none_defined(&self) -> bool {
-        self.all.is_empty()
-    }
-
     #[inline(always)]
     pub fn find(&self, name: &[u8]) -> Option<usize> {
         let (word, bit) = filter_bit(name);
@@ -172,13 +168,16 @@ impl Assembler {
         first: usize,
         counters: Counters,
     ) -> Result<(Text, usize)> {
+        if template.counts_calls {
+            self.trace.spoil();
+        }
         let longest = template.longest(arguments, first);
         if longest > self.options.limits.expansion.clamp(1 << 16, i32::MAX as u64) {
             return Err(self.past_expansion_limit());
         }
         let mut text = self.macros.spare_texts.pop().unwrap_or_default();
         let buffer = Rc::make_mut(&mut text);
-        buffer.resize(buffer.len().max(longest as usize + SLACK), 0);
+        buffer.resize(buffer.len().max(longest as usize + SLACK.max(WINDOW)), 0);
         let length = template.write(body, arguments, first, counters, buffer);
         // What follows is left from earlier expansions, and a message about the last line must not show it.
         buffer[length] = b'\n';
@@ -217,9 +216,14 @@ impl Assembler {
         expansion: Expansion,
     ) -> bool {
         let open_conditions = self.conditions.depth();
+        let outer = std::mem::replace(&mut self.conditions.outer, open_conditions);
         self.sources.enter_expansion(text.clone(), range.start, expansion);
-        self.run(target, &text[..range.end], range.start);
+        self.run(target, text, range);
+        self.conditions.outer = outer;
         let finished = self.flow == Flow::Next;
+        if !finished || self.conditions.depth() != open_conditions {
+            self.trace.spoil();
+        }
         match self.flow {
             Flow::Exit => self.drop_conditions(open_conditions),
             Flow::Skip => self.check_conditions_closed(open_conditions),

@@ -5,16 +5,17 @@ use objsmith_base::{Cursor, Error, Expressions, Result};
 use super::EXPANSION_COST;
 use super::arguments::Arguments;
 use super::body::{Block, Counters};
+use crate::memo::{ExpansionStart, Key};
 use crate::source::Expansion;
 use crate::{Assembler, Target};
 
 impl Assembler {
     /// `.rept count`
     pub(crate) fn repeat(&mut self, target: &mut impl Target, cursor: &mut Cursor) -> Result<()> {
-        let start = cursor.next_pos();
+        let (began, start) = (self.start_expansion(), cursor.next_pos());
         let count = self.absolute(cursor)?;
         let count = u64::try_from(count).map_err(|_| Error::new(start, format!("the count {count} is negative")))?;
-        self.repeat_body(target, count, None, &Arguments::default(), cursor)
+        self.repeat_body(target, began, count, None, &Arguments::default(), cursor)
     }
 
     /// `.irp name, values`, or with `by_character`, `.irpc name, text`
@@ -24,6 +25,7 @@ impl Assembler {
         by_character: bool,
         cursor: &mut Cursor,
     ) -> Result<()> {
+        let began = self.start_expansion();
         let name = self.parse_name(cursor)?;
         cursor.expect(b',')?;
         let start = cursor.next_pos();
@@ -35,7 +37,7 @@ impl Assembler {
             }
             values.split_into_characters();
         }
-        self.repeat_body(target, values.len() as u64, Some(name), &values, cursor)?;
+        self.repeat_body(target, began, values.len() as u64, Some(name), &values, cursor)?;
         self.macros.spare_arguments.push(values);
         Ok(())
     }
@@ -43,12 +45,19 @@ impl Assembler {
     fn repeat_body(
         &mut self,
         target: &mut impl Target,
+        began: ExpansionStart,
         count: u64,
         parameter: Option<&[u8]>,
         values: &Arguments,
         cursor: &mut Cursor,
     ) -> Result<()> {
         let range = Block::REPETITION.capture(cursor, self.statement_pos())?;
+        let source = self.sources.text().clone();
+        let key = Key::between(&source, self.statement_pos(), cursor.pos);
+        let Err(key) = key.map_or(Err(None), |key| self.replay_repetition(target, key)) else {
+            self.end_expansion(began, None, cursor);
+            return Ok(());
+        };
         let body = &cursor.text[range.clone()];
         if count.saturating_mul(body.len() as u64 + EXPANSION_COST) > self.options.limits.expansion {
             return Err(self.past_expansion_limit());
@@ -57,7 +66,7 @@ impl Assembler {
         let has_parameter = parameter.is_some();
         let index = |name: &[u8]| (Some(name) == parameter).then_some(0);
         template.split(body, index, has_parameter, has_parameter && self.substitutes_bare_names());
-        let (source, all_calls) = (self.sources.text().clone(), self.macros.calls);
+        let all_calls = self.macros.calls;
         for own in 0..count {
             let expansion = Expansion::Repetition { body: range.start };
             let finished = if template.is_verbatim() {
@@ -74,6 +83,7 @@ impl Assembler {
             }
         }
         self.macros.spare_templates.push(template);
+        self.end_expansion(began, key, cursor);
         Ok(())
     }
 }

@@ -84,6 +84,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let create = |path: &Path| fs::File::create_new(path);
     let mut draft = tempfile::Builder::new().prefix(".objsmith-").make_in(folder, create)?;
+    // Without its blocks, ext4 would start writing the draft to disk in the rename. Any fault shows in the write.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fallocate(draft.as_file(), rustix::fs::FallocateFlags::empty(), 0, bytes.len() as u64);
     draft.as_file_mut().write_all(bytes)?;
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

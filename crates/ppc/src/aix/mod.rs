@@ -11,7 +11,6 @@ mod fixups;
 mod layout;
 mod machine;
 mod original;
-mod repeats;
 mod settings;
 mod side_tables;
 mod symbol_table;
@@ -19,7 +18,7 @@ mod write;
 
 use std::collections::HashMap;
 
-use objsmith_asm::{Alignment, Assembler, Definition, Dialect, Fixup, InstructionSite, SymbolId, Target};
+use objsmith_asm::{Alignment, Assembler, Definition, Dialect, Fixup, InstructionSite, SymbolId, Target, Usage};
 use objsmith_base::{Cursor, Result, Syntax};
 
 use crate::isa::{self, NOP, Parser, Spelling, Symbols};
@@ -35,7 +34,6 @@ use side_tables::{Exceptions, Info, SourceName};
 pub struct Aix {
     wide: bool,
     parser: Parser,
-    repeats: repeats::Repeats,
     csects: Csects,
     /// A directive has run since the last instruction, so the position may be off a word boundary.
     maybe_unaligned: bool,
@@ -80,7 +78,6 @@ impl Aix {
                 narrow_addresses: !settings.wide,
                 ..Parser::default()
             },
-            repeats: repeats::Repeats::default(),
             csects: Csects::default(),
             maybe_unaligned: false,
             fresh_labels: Vec::new(),
@@ -103,26 +100,6 @@ impl Aix {
 
     fn pointer_size(&self) -> u8 {
         if self.wide { 8 } else { 4 }
-    }
-
-    #[inline(always)]
-    fn emit_word(&mut self, asm: &mut Assembler, word: u32) {
-        self.fresh_labels.clear();
-        asm.emit_instruction(&word.to_be_bytes(), None);
-    }
-
-    #[inline(never)]
-    fn parse_and_emit(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<()> {
-        let (start, after_name) = (cursor.pos.wrapping_sub(mnemonic.len()), cursor.pos);
-        let bits = self.parser.parse(mnemonic, cursor, asm).inspect_err(|_| self.parser.pending.clear())?;
-        let is_simple = !self.maybe_unaligned && self.parser.pending.is_empty() && self.parser.echo.is_none();
-        let Some(word) = u32::try_from(bits).ok().filter(|_| is_simple) else { return self.emit_with_care(asm, bits) };
-        // A quoted mnemonic does not end at the cursor, and a statement may end before its line does.
-        if cursor.text.as_ptr().wrapping_add(start) == mnemonic.as_ptr() && cursor.peek() == b'\n' {
-            self.repeats.keep(cursor.text, start, cursor.since(after_name), word);
-        }
-        self.emit_word(asm, word);
-        Ok(())
     }
 
     /// Emits any instruction. Most need none of this.
@@ -168,7 +145,12 @@ fn offset_in_section(asm: &Assembler) -> Option<i64> {
 
 impl Symbols for Assembler {
     fn is_constant(&mut self, name: &[u8]) -> bool {
-        self.find_symbol(name).is_some_and(|id| matches!(self.symbol(id).definition, Definition::Constant(_)))
+        let constant = self.find_symbol(name).filter(|&id| matches!(self.symbol(id).definition, Definition::Constant(_)));
+        if constant.is_none() {
+            // The name may yet be set, and then hide its register.
+            self.never_replay_statement();
+        }
+        constant.is_some()
     }
 }
 
@@ -183,24 +165,25 @@ impl Target for Aix {
     }
 
     #[inline(always)]
-    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<()> {
-        let known = self.repeats.find(cursor.text, cursor.pos.wrapping_sub(mnemonic.len()));
-        let Some((word, end)) = known.filter(|_| !self.maybe_unaligned) else {
-            return self.parse_and_emit(asm, mnemonic, cursor);
+    fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<Option<Usage>> {
+        let bits = self.parser.parse(mnemonic, cursor, asm).inspect_err(|_| self.parser.pending.clear())?;
+        let is_simple = !self.maybe_unaligned && self.parser.pending.is_empty() && self.parser.echo.is_none();
+        let Some(word) = u32::try_from(bits).ok().filter(|_| is_simple) else {
+            return self.emit_with_care(asm, bits).map(|()| None);
         };
-        self.emit_word(asm, word);
-        cursor.pos = end;
-        if asm.may_read_ahead() {
-            let data = &mut asm.section_mut(asm.current_section()).data;
-            let indent = |end: usize| usize::from(cursor.text.get(end + 1).is_some_and(|&byte| byte == b'\t'));
-            let mut end = end;
-            while let Some((word, next)) = self.repeats.find(cursor.text, end + 1 + indent(end)) {
-                data.extend_from_slice(&word.to_be_bytes());
-                end = next;
-            }
-            cursor.pos = end;
-        }
-        Ok(())
+        self.fresh_labels.clear();
+        asm.emit_instruction(&word.to_be_bytes(), None);
+        Ok(Some(Usage::default()))
+    }
+
+    #[inline(always)]
+    fn can_replay(&self, _: &Assembler) -> bool {
+        !self.maybe_unaligned
+    }
+
+    #[inline(always)]
+    fn replayed(&mut self, _: &mut Assembler, _: Usage) {
+        self.fresh_labels.clear();
     }
 
     fn directive(&mut self, asm: &mut Assembler, name: &[u8], cursor: &mut Cursor) -> Result<bool> {

@@ -1,0 +1,110 @@
+//! Making a record of a statement that has just been carried out.
+
+use objsmith_base::Cursor;
+
+use super::trace::Mark;
+use super::{Effect, Key, Memo, Usage};
+use crate::Assembler;
+
+/// Bounds the list of effects, which the table's own room would not.
+const MOST_EFFECTS_KEPT: usize = 1 << 14;
+
+/// Where a statement began.
+pub(crate) struct Start {
+    mark: Mark,
+    code: usize,
+}
+
+/// Where a macro call or a repetition began, with the counts that it adds to.
+pub(crate) struct ExpansionStart {
+    start: Start,
+    outer_usage: Usage,
+    calls: u64,
+    expanded: u64,
+}
+
+impl Assembler {
+    #[inline(always)]
+    pub(crate) fn start_instruction(&mut self) -> Start {
+        Start { mark: self.trace.mark(), code: self.section(self.current).data.len() }
+    }
+
+    /// `usage` is `None` for an instruction that cannot be replayed.
+    #[inline(always)]
+    pub(crate) fn end_instruction(&mut self, start: Start, key: Option<Key>, cursor: &Cursor, usage: Option<Usage>) {
+        let Some(usage) = usage else { return self.trace.spoil() };
+        self.trace.usage.raise(usage);
+        if let Some(key) = key.filter(|key| self.is_all_of(key, cursor)) {
+            self.record_statement(start, &key, usage, None);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start_expansion(&mut self) -> ExpansionStart {
+        let (start, outer_usage) = (self.start_instruction(), std::mem::take(&mut self.trace.usage));
+        ExpansionStart { start, outer_usage, calls: self.macros.calls, expanded: self.expanded }
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_expansion(&mut self, began: ExpansionStart, key: Option<Key>, cursor: &Cursor) {
+        let usage = self.trace.usage;
+        self.trace.usage.raise(began.outer_usage);
+        // A quote, or `<` under `.altmacro`, may open what the same text would close if other bytes followed it.
+        let is_closed = |key: &Key| !self.macros.alternate && memchr::memchr2(b'"', b'\'', key.text()).is_none();
+        if self.trace.since(began.start.mark).is_some()
+            && let Some(key) = key.filter(|key| self.is_all_of(key, cursor) && is_closed(key))
+            && let Ok(depth) = self.sources.expansion_depth.try_into()
+            && let Ok(calls) = (self.macros.calls - began.calls).try_into()
+            && let Ok(bytes) = (self.expanded - began.expanded).try_into()
+        {
+            self.record_statement(began.start, &key, usage, Some(Effect::Expanded { depth, calls, bytes }));
+        }
+    }
+
+    /// Whether the statement ended where its key does.
+    #[inline(always)]
+    fn is_all_of(&self, key: &Key, cursor: &Cursor) -> bool {
+        { *cursor }.next_pos() == self.sources.statement + key.text().len()
+    }
+
+    #[inline(always)]
+    fn record_statement(&mut self, start: Start, key: &Key, usage: Usage, expansion: Option<Effect>) {
+        let Some(logged) = self.trace.since(start.mark).filter(|_| self.memo.table.is_on()) else { return };
+        let effects = match logged.is_empty() && expansion.is_none() && !self.memo.table.is_full() {
+            true => Some(0..0),
+            false => self.keep_effects(start.mark, expansion),
+        };
+        if let Some(effects) = effects {
+            self.memo.table.insert(key, &self.sections[self.current.index()].data[start.code..], usage, effects);
+        }
+    }
+
+    /// Makes room for a record, and keeps the effects since `mark` that show from outside the statement.
+    #[inline(never)]
+    fn keep_effects(&mut self, mark: Mark, expansion: Option<Effect>) -> Option<std::ops::Range<usize>> {
+        let is_stable = |effect: &Effect| match *effect {
+            Effect::Read(id, _) => !self.symbol(id).set_by_target,
+            Effect::Set(id, _) => !self.symbol(id).set_by_target && self.is_plain_variable(id),
+            Effect::Expanded { .. } => true,
+        };
+        let logged = self.trace.since(mark).filter(|logged| logged.iter().all(is_stable))?;
+        let Memo { table, effects } = &mut self.memo;
+        if table.is_full() || effects.len() > MOST_EFFECTS_KEPT {
+            table.clear();
+            effects.clear();
+        }
+        let first = effects.len();
+        for &effect in logged {
+            // Only the first look at a symbol sees a value from before the statement, and only the last value stays.
+            let latest = effects[first..].iter().rposition(|earlier| earlier.symbol() == effect.symbol());
+            match (effect, latest.map(|at| (first + at, effects[first + at]))) {
+                (Effect::Read(..), Some(_)) => continue,
+                (_, Some((at, Effect::Set(..)))) => _ = effects.remove(at),
+                _ => {}
+            }
+            effects.push(effect);
+        }
+        effects.extend(expansion);
+        Some(first..effects.len())
+    }
+}

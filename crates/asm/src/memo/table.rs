@@ -1,0 +1,244 @@
+//! A bounded table from a statement's text to what it did.
+
+use objsmith_base::Syntax;
+use objsmith_base::scan::{self, Block};
+
+use super::Usage;
+
+const BLOCK: usize = size_of::<Block>();
+/// The most bytes of text, and of code.
+const LONGEST: usize = u8::MAX as usize;
+/// The lengths of the text, the code and the effects, the patience, the first effect, and the usage.
+const HEADER: usize = 16;
+const PATIENCE: usize = 3;
+/// A bucket's entry is a tag from the hash above the record's position in words.
+const POSITION_BITS: u32 = 22;
+
+/// How many bytes must be readable from the start of a statement for it to have a key.
+pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
+type Window = [u8; WINDOW];
+/// The largest record, and what a comparison may read after it.
+type Slot = [u8; HEADER + LONGEST + WINDOW];
+
+/// A statement's text, up to its comment or the end of its line.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'t> {
+    window: &'t Window,
+    length: u8,
+    hash: u64,
+}
+
+/// From `BLOCK - n` on, a mask for the first `n` bytes of a block.
+const MASKS: &[u8; 2 * BLOCK] = &{
+    let mut masks = [0; 2 * BLOCK];
+    *masks.first_chunk_mut().unwrap() = [u8::MAX; BLOCK];
+    masks
+};
+const SEED: u64 = 0x243f_6a88_85a3_08d3;
+
+#[inline(always)]
+fn word(bytes: &[u8], index: usize) -> u64 {
+    u64::from_le_bytes(bytes.as_chunks().0[index])
+}
+
+#[inline(always)]
+fn block(bytes: &[u8], at: u8) -> &Block {
+    bytes[usize::from(at)..].first_chunk().expect("a window has a block after every offset")
+}
+
+/// Adds the first `length` bytes of a block to a hash.
+#[inline(always)]
+fn mix(hash: u64, block: &Block, length: usize) -> u64 {
+    let mask = &MASKS[BLOCK - length..];
+    let fold = |first: usize, odd: u64| {
+        let (a, b) = (word(block, first) & word(mask, first), word(block, first + 1) & word(mask, first + 1));
+        let product = u128::from(a ^ hash) * u128::from(b ^ odd);
+        product as u64 ^ (product >> 64) as u64
+    };
+    fold(0, 0x9e37_79b9_7f4a_7c15) ^ fold(2, 0xd6e8_feb8_6659_fd93)
+}
+
+impl<'t> Key<'t> {
+    /// The statement at `start`, unless it is long, holds a `/`, or is too near the end of `text`.
+    #[inline(always)]
+    pub fn at(text: &'t [u8], start: usize, syntax: &Syntax) -> Option<Self> {
+        let window: &Window = text.get(start..)?.first_chunk()?;
+        let (mut at, mut hash) = (0, SEED);
+        loop {
+            let ends = scan::possible_ends(block(window, at), syntax);
+            if ends != 0 {
+                let last = ends.trailing_zeros() as u8;
+                let end = usize::from(at + last);
+                if window[end] == b'/' && window[end + 1] != b'/' {
+                    return None;
+                }
+                return Some(Key { window, length: at + last, hash: mix(hash, block(window, at), last.into()) });
+            }
+            (hash, at) = (mix(hash, block(window, at), BLOCK), at.checked_add(BLOCK as u8)?);
+        }
+    }
+
+    /// Any text from `start` to `end`, such as a repetition with its body.
+    pub fn between(text: &'t [u8], start: usize, end: usize) -> Option<Self> {
+        let (window, length): (&Window, u8) = (text.get(start..)?.first_chunk()?, (end - start).try_into().ok()?);
+        let add = |hash, at: u8| mix(hash, block(window, at), BLOCK.min((length - at).into()));
+        Some(Key { window, length, hash: (0..length).step_by(BLOCK).fold(SEED, add) })
+    }
+
+    #[inline(always)]
+    pub fn text(&self) -> &'t [u8] {
+        &self.window[..self.length.into()]
+    }
+
+    #[inline(always)]
+    fn tag(&self) -> u32 {
+        self.hash as u32 >> POSITION_BITS
+    }
+}
+
+/// What a statement did.
+#[derive(Clone, Copy)]
+pub(super) struct Record<'a> {
+    slot: &'a Slot,
+    pub position: usize,
+}
+
+impl<'a> Record<'a> {
+    #[inline(always)]
+    pub fn code(self) -> &'a [u8] {
+        &self.slot[HEADER + usize::from(self.slot[0])..][..self.slot[1].into()]
+    }
+
+    /// Eight bytes that start with the code, if that is all of it and the statement had no other effect.
+    #[inline(always)]
+    pub fn short_code(self) -> Option<[u8; 8]> {
+        let is_short = self.slot[1] <= 8 && self.slot[2] == 0;
+        is_short.then(|| word(&self.slot[HEADER + usize::from(self.slot[0])..], 0).to_le_bytes())
+    }
+
+    /// Its part of a list that the table's owner keeps.
+    #[inline(always)]
+    pub fn effects(self) -> std::ops::Range<usize> {
+        let first = (word(self.slot, 0) >> 32) as usize;
+        first..first + usize::from(self.slot[2])
+    }
+
+    #[inline(always)]
+    pub fn usage(self) -> Usage {
+        Usage(word(self.slot, 1))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    /// Two entries each, the newer in the low half. The length is a power of two, or zero to find nothing.
+    buckets: Vec<u64>,
+    /// Each record is a header, the text and the code.
+    records: Vec<u8>,
+    /// The length to which `records` may grow.
+    room: usize,
+    /// Where the next record goes.
+    end: usize,
+    /// The records before this are forgotten.
+    first_valid: usize,
+}
+
+impl Table {
+    /// A table in proportion to a source of this length.
+    pub fn new(source_length: usize) -> Table {
+        let room = (source_length / 4 * 3).clamp(1 << 18, 4 << POSITION_BITS);
+        let (buckets, records) = (vec![0; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
+        // An empty entry leads to position 0.
+        Table { buckets, records, room, end: 4, first_valid: 4 }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.room != 0
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.end + size_of::<Slot>() > self.room
+    }
+
+    pub fn clear(&mut self) {
+        self.buckets.fill(0);
+        (self.end, self.first_valid) = (4, 4);
+    }
+
+    pub fn forget(&mut self) {
+        self.first_valid = self.end;
+    }
+
+    #[inline(always)]
+    fn bucket(&self, key: &Key) -> usize {
+        (key.hash >> 32) as usize & self.buckets.len().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn record(&self, position: usize) -> Option<Record<'_>> {
+        Some(Record { slot: self.records.get(position..position + size_of::<Slot>())?.first_chunk()?, position })
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: &Key) -> Option<Record<'_>> {
+        let bucket = *self.buckets.get(self.bucket(key))?;
+        let is_newer = bucket as u32 >> POSITION_BITS == key.tag();
+        let entry = std::hint::select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
+        let position = 4 * (entry as usize % (1 << POSITION_BITS));
+        if entry >> POSITION_BITS != key.tag() || position < self.first_valid {
+            return None;
+        }
+        let record = self.record(position).filter(|record| record.slot[0] == key.length)?;
+        let mut at = 0;
+        loop {
+            let differences = scan::differences(block(&record.slot[HEADER..], at), block(key.window, at));
+            if differences.trailing_zeros() >= u32::from(key.length - at) {
+                return Some(record);
+            } else if differences != 0 {
+                return None;
+            }
+            at += BLOCK as u8;
+        }
+    }
+
+    /// Whether a record that no longer holds is worth replacing. Text that means something new each time, as in a
+    /// loop, is recorded only now and then.
+    pub fn is_due(&mut self, position: usize) -> bool {
+        let patience = &mut self.records[position + PATIENCE];
+        *patience = patience.saturating_sub(1);
+        *patience == 0
+    }
+
+    /// The table must not be full. A record with too much code is left out.
+    #[inline(always)]
+    pub fn insert(&mut self, key: &Key, code: &[u8], usage: Usage, effects: std::ops::Range<usize>) {
+        let (Ok(code_length), Ok(count)) = (u8::try_from(code.len()), u8::try_from(effects.len())) else { return };
+        let (position, length) = (self.end, usize::from(key.length));
+        self.end = (position + HEADER + length + code.len()).next_multiple_of(4);
+        let (index, entry) = (self.bucket(key), key.tag() << POSITION_BITS | (position / 4) as u32);
+        let bucket = &mut self.buckets[index];
+        let is_replaced = *bucket as u32 >> POSITION_BITS == key.tag();
+        *bucket = if is_replaced { *bucket >> 32 << 32 } else { *bucket << 32 } | u64::from(entry);
+
+        if self.records.len() < position + size_of::<Slot>() {
+            self.records.resize((position + 8 * size_of::<Slot>()).min(self.room), 0);
+        }
+        let slot: &mut Slot = self.records[position..].first_chunk_mut().expect("the table is not full");
+        slot[..4].copy_from_slice(&[key.length, code_length, count, if is_replaced { 16 } else { 0 }]);
+        slot[4..8].copy_from_slice(&(effects.start as u32).to_le_bytes());
+        slot[8..HEADER].copy_from_slice(&usage.0.to_le_bytes());
+        // Fixed lengths take no call.
+        match length <= 2 * BLOCK {
+            true => slot[HEADER..][..2 * BLOCK].copy_from_slice(&key.window[..2 * BLOCK]),
+            false => slot[HEADER..][..WINDOW].copy_from_slice(key.window),
+        }
+        let room = &mut slot[HEADER + length..];
+        match (code.first_chunk::<4>(), code.last_chunk::<4>()) {
+            (Some(first), Some(last)) if code.len() <= 8 => {
+                room[..4].copy_from_slice(first);
+                room[code.len() - 4..][..4].copy_from_slice(last);
+            }
+            _ => room[..code.len()].copy_from_slice(code),
+        }
+    }
+}
