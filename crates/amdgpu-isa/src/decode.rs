@@ -141,7 +141,7 @@ impl Decoder<'_> {
         operation.form = form;
         let signature = operation.signature();
         // Modifiers come first, since they decide the size of some operands.
-        for slot in signature.modifiers() {
+        for slot in Form::get(form).possible_modifiers(self.bits) {
             let field = slot.read(self.bits);
             if field == slot.default.into() && !slot.has(style::REQUIRED) {
                 continue;
@@ -176,16 +176,14 @@ impl Decoder<'_> {
         let field = slot.read(self.bits);
         let number = |value: i64| Operand::of(class::NUMBER, value);
         Some(match slot.kind {
+            Kind::Source if slot.registers != 0 => self.source(slot, field, slot.registers)?,
             Kind::Source => {
-                let registers = match slot.registers {
-                    0 if slot.format == Format::LaneMask => self.isa.mask_registers(),
-                    0 => rules::implied_registers(self.isa, operation, index)?,
-                    registers => registers,
+                let registers = match slot.format {
+                    Format::LaneMask => self.isa.mask_registers(),
+                    _ => rules::implied_registers(self.isa, operation, index)?,
                 };
                 let registers = match operation.signature().rule {
-                    Rule::Image if self.like_llvm && slot.registers == 0 => {
-                        rules::image::listed_data_registers(operation, field, registers)
-                    }
+                    Rule::Image if self.like_llvm => rules::image::listed_data_registers(operation, field, registers),
                     _ => registers,
                 };
                 if registers == 0 { Operand::of(class::OFF, 0) } else { self.source(slot, field, registers)? }
@@ -208,7 +206,7 @@ impl Decoder<'_> {
 
     #[inline(always)]
     fn is_set(&self, bit: u8) -> bool {
-        bit != NO_BIT && self.bits >> bit & 1 != 0
+        bit != NO_BIT && tables::from_bit(self.bits, bit) & 1 != 0
     }
 
     #[inline(always)]
@@ -259,9 +257,8 @@ impl Decoder<'_> {
             return None;
         }
         if slot.neg != NO_BIT || slot.sext != NO_BIT {
-            for (mark, bit) in [(mark::NEG, slot.neg), (mark::ABS, slot.abs), (mark::SEXT, slot.sext)] {
-                operand.marks |= if self.is_set(bit) { mark } else { 0 };
-            }
+            let mark_if = |mark, bit| if self.is_set(bit) { mark } else { 0 };
+            operand.marks |= mark_if(mark::NEG, slot.neg) | mark_if(mark::ABS, slot.abs) | mark_if(mark::SEXT, slot.sext);
         }
         Some(operand)
     }

@@ -6,11 +6,11 @@
 use objsmith_base::text::push_hex;
 use objsmith_base::{Cursor, Error, Expressions, Result, Syntax, Value};
 
-use crate::inst::Encoding;
+use crate::inst::{Encoding, Operand};
 use crate::modifier::Mod;
 use crate::parse::{Candidates, Parser, split_suffix};
 use crate::symbolic::{cache_hint, graphics};
-use crate::tables::{Family, Form, Kind, Signature, class, style, traits};
+use crate::tables::{Family, Form, Format, Kind, Signature, Slot, class, style, traits};
 use crate::{Inst, Isa, Substitute, rules};
 
 pub(crate) const FLIP: &str = "flip:";
@@ -31,6 +31,12 @@ pub(crate) fn fill_unused_sources(isa: &Isa, inst: &mut Inst) {
 }
 
 impl Inst {
+    /// For two instructions of one length, which is whole words.
+    #[inline(always)]
+    fn has_bytes_of(&self, other: &Inst) -> bool {
+        self.bytes().as_chunks::<4>().0.iter().zip(other.bytes.as_chunks().0).all(|(a, b)| a == b)
+    }
+
     /// What the last unused source field holds, if the instruction has one.
     pub fn unused_source(&self) -> Option<u16> {
         unused_sources(self.first.signature()).last().map(|position| (self.encoding.bits >> position) as u16 & 0x1ff)
@@ -105,7 +111,7 @@ impl Isa {
             [only] if only.kind == Kind::Version => self.print_version(inst, out),
             _ => self.print(inst, substitute, out),
         }
-        if scratch.bytes() != inst.bytes() {
+        if !scratch.has_bytes_of(inst) {
             let words = |inst: &'_ Inst| inst.bytes().as_chunks::<4>().0.to_vec().into_iter().map(u32::from_le_bytes);
             let flipped: Vec<u32> = words(inst).zip(words(scratch)).map(|(wanted, got)| wanted ^ got).collect();
             // Flipping must only restore what the text leaves out, and never make it say something else.
@@ -156,7 +162,7 @@ impl Isa {
         let variants =
             if signature.has(traits::SUFFIX) { split_suffix(signature.variant.suffix().as_bytes()).1 } else { !0 };
         let candidates = Candidates { forms: Form::get(operation.form).mnemonic().forms(self.node), variants };
-        again.first.clone_from(operation);
+        again.first.copy_from(operation);
         (again.is_dual, again.encoding) = (false, Encoding::default());
         if !self.select(candidates.forms, candidates.variants, &mut again.first, &mut again.encoding)
             || rules::check(self, again).is_err()
@@ -174,15 +180,19 @@ impl Isa {
 /// Whether the instruction has a field whose printed form may read back as another value, or not at all.
 fn loses_bits_in_print(inst: &Inst) -> bool {
     let (operation, signature) = (&inst.first, inst.first.signature());
-    let is_lossy = |(slot, operand): (&crate::tables::Slot, &crate::inst::Operand)| match slot.kind {
+    let is_lossy = |slot: &Slot, operand: &Operand| match slot.kind {
         Kind::Message | Kind::WaitCounts | Kind::AluDelay | Kind::IndexMode | Kind::Word | Kind::Count => true,
         // Trap registers come in runs of a power of two only.
         Kind::Source if operand.class == class::SGPR => !operand.registers.is_power_of_two(),
-        Kind::Source => slot.format == crate::tables::Format::SplatFloat16,
+        Kind::Source => slot.format == Format::SplatFloat16,
         Kind::Attribute => !graphics::is_attribute(operand.code()),
         _ => false,
     };
-    signature.slots().iter().zip(&*operation.operands).any(is_lossy)
-        || operation.has(Mod::Th) && !cache_hint::has_name(operation)
+    for (slot, operand) in signature.slots().iter().zip(&*operation.operands) {
+        if is_lossy(slot, operand) {
+            return true;
+        }
+    }
+    operation.has(Mod::Th) && !cache_hint::has_name(operation)
         || operation.has(Mod::Offset) && signature.modifiers()[0].has(style::SWIZZLE)
 }

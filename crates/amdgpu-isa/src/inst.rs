@@ -155,6 +155,15 @@ impl Operation {
         (self.written, self.outline, self.classes) = (0, 0, 0);
     }
 
+    /// Like `clone_from`, but it passes over the room for modifiers if there are none.
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &Operation) {
+        let Operation { form, pos, operands, outline, classes, ref modifiers, written, list, hint_kind } = *other;
+        (self.form, self.pos, self.operands, self.outline, self.classes) = (form, pos, operands, outline, classes);
+        (self.written, self.list, self.hint_kind) = (written, list, hint_kind);
+        if written == 0 { self.modifiers.clear() } else { self.modifiers = *modifiers }
+    }
+
     /// False if there is no room.
     #[inline(always)]
     pub fn push(&mut self, operand: Operand) -> bool {

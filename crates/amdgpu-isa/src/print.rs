@@ -1,7 +1,7 @@
 //! From an instruction to the text that llvm-mc prints for it.
 
 use objsmith_base::ExprId;
-use objsmith_base::text::{push_hex, push_signed, push_unsigned};
+use objsmith_base::text::{push_first, push_hex, push_signed, push_unsigned};
 
 use crate::constant::{self, Constant};
 use crate::inst::{FIRST_VECTOR, Operand, Operation, mark};
@@ -51,14 +51,24 @@ impl<S: Substitute> Printer<'_, S> {
     }
 
     fn operation(&mut self, operation: &Operation) {
-        let signature = operation.signature();
-        self.text(Form::get(operation.form).mnemonic().name());
+        let form = Form::get(operation.form);
+        let signature = form.signature();
+        self.text(form.mnemonic().name());
         if signature.has(traits::SUFFIX) {
-            self.text(signature.variant.suffix());
+            match signature.variant.suffix().as_bytes() {
+                &[a, b, c, d] => self.out.extend_from_slice(&[a, b, c, d]),
+                suffix => self.out.extend_from_slice(suffix),
+            }
         }
         let mut wants_comma = false;
         for (index, (slot, operand)) in operation.filled().enumerate() {
             let operand = match (operand, slot.kind) {
+                (Some(register), Kind::Source) if register.marks == 0 && register.is(class::VGPR | class::SGPR) => {
+                    push_first(self.out, if wants_comma { *b", " } else { *b"  " }, if wants_comma { 2 } else { 1 });
+                    register::print(self.isa, register, self.out);
+                    wants_comma = true;
+                    continue;
+                }
                 (_, Kind::ExportSource) => crate::rules::export::decode_source(self.bits, index, operation),
                 (written, Kind::Vcc) if written.is_none() || signature.variant == Variant::Plain => {
                     Operand::register(class::SGPR, VCC, self.isa.mask_registers())
@@ -75,7 +85,7 @@ impl<S: Substitute> Printer<'_, S> {
             wants_comma = slot.kind != Kind::ExportTarget;
             self.operand(slot, &operand, operation);
         }
-        for slot in signature.modifiers() {
+        for slot in if operation.written == 0 { form.possible_modifiers(self.bits) } else { signature.modifiers() } {
             // The halves of registers set op_sel too, so it is printed from the bits. Any other value is printed
             // as it was written, even where it was cut to fit.
             let value = match operation.modifier(slot.id) {

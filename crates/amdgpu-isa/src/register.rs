@@ -154,7 +154,10 @@ pub(crate) fn decode_scalar(isa: &Isa, code: u32, registers: u8) -> Option<Opera
 
 #[inline(always)]
 pub(crate) fn print_run(prefix: &str, number: u32, registers: u8, out: &mut Vec<u8>) {
-    out.extend_from_slice(prefix.as_bytes());
+    match *prefix.as_bytes() {
+        [letter] => out.push(letter),
+        _ => out.extend_from_slice(prefix.as_bytes()),
+    }
     if registers == 1 {
         return push_unsigned(out, number.into());
     }

@@ -18,6 +18,12 @@ pub(crate) fn joined(words: Words) -> u128 {
     u128::from(words[0]) | u128::from(words[1]) << 64
 }
 
+/// The field that starts at `position`, and whatever lies above it in its half.
+#[inline(always)]
+pub(crate) fn from_bit(bits: u128, position: u8) -> u32 {
+    (if position < 64 { bits as u64 } else { (bits >> 64) as u64 } >> (position % 64)) as u32
+}
+
 /// Declares a module of one-bit constants.
 macro_rules! flags {
     ($(#[$doc:meta])* $module:ident: $type:ty { $($(#[$about:meta])* $name:ident),* $(,)? }) => {
@@ -303,7 +309,7 @@ impl Slot {
 
     #[inline(always)]
     pub fn read(&self, bits: u128) -> u32 {
-        (bits >> self.position) as u32 & !(u32::MAX << self.width)
+        from_bit(bits, self.position) & !(u32::MAX << self.width)
     }
 }
 
@@ -329,7 +335,7 @@ impl ModifierSlot {
         let (mut value, mut filled) = (0, 0);
         for &(position, width) in self.pieces.iter().take_while(|&&(_, width)| width != 0) {
             if position < ZERO_BIT {
-                value |= ((bits >> position) as u32 & !(u32::MAX << width)) << filled;
+                value |= (from_bit(bits, position) & !(u32::MAX << width)) << filled;
             }
             filled += width;
         }
@@ -359,6 +365,10 @@ pub(crate) struct Signature {
     pub mask: u128,
     /// Unused bits that LLVM decodes only when they have their default.
     pub strict: u128,
+    /// The fields of all its modifiers.
+    modifier_bits: u128,
+    /// Whether no modifier is written while those fields are as in the form.
+    has_silent_defaults: bool,
     /// A bit for each modifier.
     pub takes: u128,
     /// The outlines that may fit, with all operands and with the fewest. They turn most wrong forms away at once.
@@ -426,6 +436,14 @@ impl Form {
         &SIGNATURES[self.2 as usize]
     }
 
+    /// The modifiers that an instruction with these bits may have. Most instructions can be seen to have none.
+    #[inline(always)]
+    pub fn possible_modifiers(&self, bits: u128) -> &'static [ModifierSlot] {
+        let signature = self.signature();
+        let has_none = signature.has_silent_defaults && (bits ^ self.bits()) & signature.modifier_bits == 0;
+        if has_none { &[] } else { signature.modifiers() }
+    }
+
     pub fn signature_index(&self) -> u16 {
         self.2
     }
@@ -466,4 +484,24 @@ pub(crate) fn forms_starting_with(word: u32, node: u32) -> &'static [u16] {
     let key = word & KEY_MASKS[(node << PREFIX_BITS | word >> (32 - PREFIX_BITS)) as usize];
     let bucket = ((key ^ node).wrapping_mul(MULTIPLIER) >> (32 - BUCKET_BITS)) as usize;
     &BUCKETS[BUCKET_STARTS[bucket] as usize..BUCKET_STARTS[bucket + 1] as usize]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_that_is_taken_to_have_no_modifier_holds_the_default_of_each() {
+        for form in FORMS.iter().filter(|form| form.possible_modifiers(form.bits()).is_empty()) {
+            let is_default = |slot: &ModifierSlot| slot.read(form.bits()) == slot.default.into();
+            assert!(form.signature().modifiers().iter().all(is_default), "{}", form.mnemonic().name());
+        }
+    }
+
+    #[test]
+    fn no_field_lies_across_the_middle() {
+        let pieces = MODIFIER_SLOTS.iter().flat_map(|slot| slot.pieces).filter(|piece| piece.0 < ZERO_BIT);
+        let mut fields = SLOTS.iter().map(|slot| (slot.position, slot.width)).chain(pieces);
+        assert!(fields.all(|(position, width)| position % 64 + width <= 64));
+    }
 }

@@ -34,7 +34,7 @@ impl Assembler {
             let result = if cursor.syntax.starts_name(byte) {
                 let name = cursor.take_long_name();
                 self.statement(target, name, key, &mut cursor)
-            } else if byte == b'\n' || byte == cursor.syntax.comment && byte != b'#' {
+            } else if byte == b'\n' || cursor.at_plain_comment() {
                 cursor.next_statement();
                 continue;
             } else {

@@ -127,7 +127,7 @@ impl Assembler {
 
     /// The usual spelling of a name, if this is not it. In quotes, a backslash escapes a quote or a backslash.
     fn respelled(&self, name: &[u8]) -> Option<Vec<u8>> {
-        if self.dialect.syntax.plain_quotes || !name.contains(&b'\\') {
+        if self.dialect.syntax.plain_quotes || memchr::memchr(b'\\', name).is_none() {
             return self.dialect.respell?(name);
         }
         let (mut plain, mut bytes) = (Vec::new(), name.iter().copied().peekable());

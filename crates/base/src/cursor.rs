@@ -174,6 +174,13 @@ impl<'a> Cursor<'a> {
         self.syntax.is(byte, END) || (byte == b'/' && self.peek_at(1) == b'/')
     }
 
+    /// Whether a comment starts exactly at the cursor that, unlike one with `#`, cannot be a preprocessor's marker.
+    #[inline(always)]
+    pub fn at_plain_comment(&self) -> bool {
+        let byte = self.peek();
+        byte == self.syntax.comment && byte != b'#' || byte == b'/' && self.peek_at(1) == b'/'
+    }
+
     /// Checks that nothing is left of the statement. The cursor stays before its end.
     #[inline(always)]
     pub fn expect_end_of_statement(&mut self) -> Result<()> {
@@ -209,12 +216,13 @@ impl<'a> Cursor<'a> {
     /// The position of the line break or separator that ends the statement.
     #[inline(never)]
     fn past_comment(mut self) -> usize {
-        if self.peek() != self.syntax.comment && !self.rest().starts_with(b"//") {
+        if self.peek() != self.syntax.comment && !self.at_plain_comment() {
             self.seek_end_of_statement();
+            if self.peek() != self.syntax.comment && self.peek() != b'/' {
+                return self.pos;
+            }
         }
-        if self.peek() == self.syntax.comment || self.peek() == b'/' {
-            self.seek_end_of_line();
-        }
+        self.seek_end_of_line();
         self.pos
     }
 

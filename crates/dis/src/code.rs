@@ -26,7 +26,7 @@ fn isa_of(gpu: &Gpu) -> Isa {
 /// Whether an instruction reads or sets the PC, so that its text depends on where it is.
 fn steers(inst: &Inst) -> bool {
     matches!(inst.family(), Family::Sop1 | Family::Sopp | Family::Sopk)
-        && (inst.branch_offset().is_some() || inst.mnemonic().contains("pc_") || inst.mnemonic() == "s_endpgm")
+        && (inst.branch_offset().is_some() || inst.mnemonic().as_bytes().array_windows().any(|part| part == b"pc_") || inst.mnemonic() == "s_endpgm")
 }
 
 /// Text for an instruction's branch target or literal.
@@ -139,7 +139,10 @@ impl Disassembler<'_, '_> {
     fn state_run(&mut self, walk: &mut Walk, mut offset: u64, end: u64) -> u64 {
         let data = self.part(walk.section).section.data;
         let mut items = std::mem::take(&mut self.part_mut(walk.section).instructions);
-        items.reserve(if items.is_empty() { data.len() / 4 } else { 0 });
+        if items.is_empty() {
+            items.reserve(data.len() / 5);
+            self.text.reserve(4 * data.len());
+        }
         let next_relocation = |this: &Self, from: u64| {
             this.part(walk.section).relocations.range(from..).next().map_or(u64::MAX, |(&at, _)| at)
         };

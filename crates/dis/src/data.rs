@@ -1,6 +1,7 @@
 //! Bytes that hold no address: as strings where they read as text, and otherwise as words.
 
 use objsmith_base::text::{push_hex, push_string, push_unsigned};
+use wide::{bytemuck, u8x16, u16x8};
 
 const WORDS_A_LINE: usize = 8;
 /// The shortest run of zeros that gets a `.zero`, and the shortest text that gets a string.
@@ -60,19 +61,34 @@ fn starts_text(bytes: &[u8]) -> bool {
 
 /// Writes a line of words, and returns how many bytes it holds. Debug information makes this the hottest loop.
 fn push_words(bytes: &[u8], out: &mut Vec<u8>) -> usize {
-    let words = bytes.as_chunks::<4>().0;
-    let count = words.len().min(WORDS_A_LINE);
-    let mut line = [*b" 0x00000000,"; WORDS_A_LINE];
-    for (text, word) in line.iter_mut().zip(words) {
-        // Spread the eight digits over eight bytes, then move each into '0' to '9' or 'a' to 'f'.
-        let mut digits = u64::from(u32::from_le_bytes(*word));
-        digits = (digits | digits << 16) & 0x0000_ffff_0000_ffff;
-        digits = (digits | digits << 8) & 0x00ff_00ff_00ff_00ff;
-        digits = (digits | digits << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-        let letters = (digits + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-        text[3..11].copy_from_slice(&(digits + 0x3030_3030_3030_3030 + letters * 0x27).to_be_bytes());
+    const LINE: [u8; 102] = *b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000,";
+    let count = WORDS_A_LINE.min(bytes.len() / 4);
+    let mut words = [0; 4 * WORDS_A_LINE];
+    match bytes.first_chunk() {
+        Some(all) => words = *all,
+        None => words[..bytes.len()].copy_from_slice(bytes),
     }
-    out.extend(b"\t.long");
-    out.extend_from_slice(&line.as_flattened()[..12 * count - 1]);
+    let start = out.len();
+    out.extend_from_slice(&LINE);
+    let line = out[start + 6..].as_chunks_mut::<12>().0;
+    for (texts, four) in line[..WORDS_A_LINE].as_chunks_mut::<4>().0.iter_mut().zip(words.as_chunks().0) {
+        for (text, digits) in texts.iter_mut().zip(hex_digits(*four)) {
+            text[3..11].copy_from_slice(&digits.to_be_bytes());
+        }
+    }
+    out.truncate(start + 5 + 12 * count);
     4 * count
+}
+
+/// The eight digits of each of four words, the least significant in the lowest byte.
+#[inline(always)]
+fn hex_digits(words: [u8; 16]) -> [u64; 4] {
+    let bytes = u8x16::from_array(words);
+    let low = bytes & u8x16::splat(15);
+    let high = bytemuck::cast::<_, u8x16>(bytemuck::cast::<_, u16x8>(bytes) >> 4) & u8x16::splat(15);
+    let spell = |digits: u8x16| {
+        digits + u8x16::splat(b'0') + (digits.simd_gt(u8x16::splat(9)) & u8x16::splat(b'a' - b'0' - 10))
+    };
+    let [a, b, c, d] = bytemuck::cast([spell(low.interleave_low(high)), spell(low.interleave_high(high))]);
+    [u64::from_le_bytes(a), u64::from_le_bytes(b), u64::from_le_bytes(c), u64::from_le_bytes(d)]
 }

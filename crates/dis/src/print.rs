@@ -1,6 +1,7 @@
 //! Writes the source: the target, each part with its marks and items, the other symbols, and the layout.
 
 use objsmith_amdgpu::System;
+use objsmith_base::text::push_first;
 use objsmith_link::exact::{self, Contents, Fixed, Plan};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
@@ -11,6 +12,7 @@ use crate::{Disassembler, Item, Mark, Part, Place, Sink, data};
 /// About how much text is handed on at a time. A small buffer stays in the cache.
 const CHUNK: usize = 1 << 16;
 
+#[inline(always)]
 fn hand_on(out: &mut Vec<u8>, sink: Sink) {
     if out.len() >= CHUNK {
         sink(out);
@@ -21,7 +23,7 @@ fn hand_on(out: &mut Vec<u8>, sink: Sink) {
 impl Disassembler<'_, '_> {
     pub(crate) fn print(mut self, sink: Sink) -> Result<Vec<String>, ReadError> {
         let plan = self.plan()?;
-        let mut out = Vec::with_capacity(4 * CHUNK);
+        let mut out = Vec::with_capacity(2 * CHUNK);
         let command = if self.linked { "build" } else { "as" };
         out.extend(
             format!("// Written by `objsmith dis`. `objsmith {command}` turns it back into the same file.\n").bytes(),
@@ -109,12 +111,24 @@ impl Disassembler<'_, '_> {
         let (size, mut marks, mut offset) = (part.section.size, marks.iter().peekable(), 0);
         let may_be_text =
             part.section.flags & SHF_STRINGS != 0 || !part.section.name.starts_with(b".debug_") && !part.is_code();
-        let (mut instructions, mut structures) = (instructions.iter().peekable(), part.structures.values().peekable());
-        let items = std::iter::from_fn(|| {
+        let (mut instructions, mut structures) = (&instructions[..], part.structures.values().peekable());
+        let end = Item { offset: size, size: 0, text: 0..0 };
+        loop {
             let limit = structures.peek().map_or(u64::MAX, |item| item.offset);
-            instructions.next_if(|item| item.offset < limit).or_else(|| structures.next())
-        });
-        for item in items.chain([&Item { offset: size, size: 0, text: 0..0 }]) {
+            let next_mark = marks.peek().map_or(u64::MAX, |mark| mark.0);
+            // Most instructions follow another, with nothing between.
+            while let [item, rest @ ..] = instructions
+                && item.offset == offset
+                && offset + item.size <= limit.min(next_mark)
+            {
+                self.print_item(item, out, sink);
+                (instructions, offset) = (rest, offset + item.size);
+            }
+            let item = match instructions.first().filter(|item| item.offset < limit) {
+                Some(_) => instructions.split_off_first(),
+                None => structures.next(),
+            };
+            let (is_end, item) = (item.is_none(), item.unwrap_or(&end));
             while offset < item.offset {
                 while let Some((_, mark)) = marks.next_if(|mark| mark.0 == offset) {
                     self.print_mark((section, offset), mark, 0, out);
@@ -129,10 +143,21 @@ impl Disassembler<'_, '_> {
             while let Some((at, mark)) = marks.next_if(|mark| mark.0 < offset + item.size.max(1)) {
                 self.print_mark((section, *at), mark, at - offset, out);
             }
-            out.extend_from_slice(&self.text[item.text.clone()]);
+            if is_end {
+                return;
+            }
+            self.print_item(item, out, sink);
             offset += item.size;
-            hand_on(out, sink);
         }
+    }
+
+    #[inline(always)]
+    fn print_item(&self, item: &Item, out: &mut Vec<u8>, sink: Sink) {
+        match self.text[item.text.start..].first_chunk::<64>() {
+            Some(chunk) if item.text.len() <= chunk.len() => push_first(out, *chunk, item.text.len()),
+            _ => out.extend_from_slice(&self.text[item.text.clone()]),
+        }
+        hand_on(out, sink);
     }
 
     fn print_heading(&self, part: &Part, out: &mut Vec<u8>) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const SLOTS: usize = 1 << 14;
+const SLOTS: usize = 1 << 15;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -21,7 +21,7 @@ pub struct Repeats(Vec<Slot>);
 impl Repeats {
     /// For this many bytes of code.
     pub fn new(code_size: u64) -> Self {
-        Self(vec![Slot::default(); (code_size as usize / 4).next_power_of_two().min(SLOTS)])
+        Self(vec![Slot::default(); (code_size as usize / 8).next_power_of_two().min(SLOTS)])
     }
 
     /// The bits of the first `size` bytes, and their slot.

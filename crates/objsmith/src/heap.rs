@@ -14,6 +14,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 const HUGE_PAGE: usize = 2 << 20;
 /// Only its latest block can be freed, so this bounds what the region wastes.
 const REGION: usize = 2 * HUGE_PAGE;
+/// A block of this size or more gets huge pages of its own.
+const LARGE: usize = HUGE_PAGE / 2;
 /// The alignment that `realloc` keeps everywhere.
 const GRAIN: usize = 8;
 
@@ -42,7 +44,7 @@ impl Heap {
     fn cut(&self, layout: Layout) -> Option<*mut u8> {
         let start = |used: usize| (used + layout.align() - 1) & !(layout.align() - 1);
         let end = |used| Some(start(used) + layout.size()).filter(|&end| end <= REGION);
-        if layout.size().max(layout.align()) >= HUGE_PAGE {
+        if layout.size().max(layout.align()) >= LARGE {
             return None;
         }
         let used = self.used.fetch_update(AcqRel, Acquire, end).ok()?;
@@ -82,7 +84,7 @@ unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match self.cut(layout) {
             Some(block) => block,
-            None if layout.size() >= HUGE_PAGE && layout.align() <= GRAIN => large_block(layout.size()),
+            None if layout.size() >= LARGE && layout.align() <= GRAIN => large_block(layout.size()),
             None => unsafe { System.alloc(layout) },
         }
     }
@@ -104,15 +106,18 @@ unsafe impl GlobalAlloc for Heap {
 
     #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let Some(offset) = self.offset_of(block) else { return unsafe { System.realloc(block, layout, size) } };
-        if self.resize(offset, layout.size(), size) || size <= layout.size() {
-            return block;
+        match self.offset_of(block) {
+            Some(offset) if self.resize(offset, layout.size(), size) || size <= layout.size() => return block,
+            // A large block keeps its huge pages as it grows.
+            None if layout.size() >= LARGE || size < LARGE => return unsafe { System.realloc(block, layout, size) },
+            _ => {}
         }
         // SAFETY: the caller vouches for the new size, and the two blocks are both live, so they are disjoint.
         unsafe {
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size());
+                self.dealloc(block, layout);
             }
             moved
         }

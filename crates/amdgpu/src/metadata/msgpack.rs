@@ -96,6 +96,15 @@ impl<'a> Decoder<'a> {
         Ok(taken)
     }
 
+    fn list<T>(&mut self, count: u64, item: impl Fn(&mut Self) -> Result<T, &'static str>) -> Result<Vec<T>, &'static str> {
+        // A file may claim any count.
+        let mut items = Vec::with_capacity(count.min(32) as usize);
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
     fn node(&mut self, depth: usize) -> Result<Node<'a>, &'static str> {
         if depth > MAX_DEPTH {
             return Err("it is nested too deeply");
@@ -117,11 +126,10 @@ impl<'a> Decoder<'a> {
             0xa0..=0xbf | 0xd9..=0xdb => Value::String(self.take(length(31))?.into()),
             0xc4..=0xc6 => Value::Binary(self.take(number)?.into()),
             0x90..=0x9f | 0xdc | 0xdd => {
-                Value::Array((0..length(15)).map(|_| self.node(depth + 1)).collect::<Result<_, _>>()?)
+                Value::Array(self.list(length(15), |decoder| decoder.node(depth + 1))?)
             }
             0x80..=0x8f | 0xde | 0xdf => {
-                let entry = |_| Ok((self.node(depth + 1)?, self.node(depth + 1)?));
-                Value::Map((0..length(15)).map(entry).collect::<Result<_, &str>>()?)
+                Value::Map(self.list(length(15), |decoder| Ok((decoder.node(depth + 1)?, decoder.node(depth + 1)?)))?)
             }
             _ => return Err("its type is an extension, or reserved"),
         };

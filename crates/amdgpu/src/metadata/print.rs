@@ -142,7 +142,7 @@ fn inline(node: &Node, out: &mut Vec<u8>) {
 fn string(text: &str, out: &mut Vec<u8>) {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
     if !text.is_empty() && text.bytes().all(is_plain) && !text.starts_with("..") && !text.starts_with(".end_") {
-        return out.extend(text.bytes());
+        return out.extend_from_slice(text.as_bytes());
     }
     out.push(b'"');
     for character in text.chars() {

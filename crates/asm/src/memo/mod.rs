@@ -46,11 +46,13 @@ pub(crate) struct Memo {
     table: Table,
     /// Each record has a part of this.
     effects: Vec<Effect>,
+    /// The addresses of the text whose records were last prefetched.
+    prefetched: std::ops::Range<usize>,
 }
 
 impl Memo {
     pub fn new(source_length: usize) -> Memo {
-        Memo { table: Table::new(source_length), effects: Vec::new() }
+        Memo { table: Table::new(source_length), ..Memo::default() }
     }
 }
 

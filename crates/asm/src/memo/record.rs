@@ -88,7 +88,7 @@ impl Assembler {
             Effect::Expanded { .. } => true,
         };
         let logged = self.trace.since(mark).filter(|logged| logged.iter().all(is_stable))?;
-        let Memo { table, effects } = &mut self.memo;
+        let Memo { table, effects, .. } = &mut self.memo;
         if table.is_full() || effects.len() > MOST_EFFECTS_KEPT {
             table.clear();
             effects.clear();

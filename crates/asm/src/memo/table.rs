@@ -13,6 +13,8 @@ const HEADER: usize = 16;
 const PATIENCE: usize = 3;
 /// A bucket's entry is a tag from the hash above the record's position in words.
 const POSITION_BITS: u32 = 22;
+/// How many statements are prefetched at a time.
+pub(super) const PREFETCHED: usize = 32;
 
 /// How many bytes must be readable from the start of a statement for it to have a key.
 pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
@@ -25,7 +27,7 @@ type Slot = [u8; HEADER + LONGEST + WINDOW];
 pub(crate) struct Key<'t> {
     window: &'t Window,
     length: u8,
-    hash: u64,
+    pub(super) hash: u64,
 }
 
 /// From `BLOCK - n` on, a mask for the first `n` bytes of a block.
@@ -89,11 +91,16 @@ impl<'t> Key<'t> {
     pub fn text(&self) -> &'t [u8] {
         &self.window[..self.length.into()]
     }
+}
 
-    #[inline(always)]
-    fn tag(&self) -> u32 {
-        self.hash as u32 >> POSITION_BITS
-    }
+#[inline(always)]
+fn tag(hash: u64) -> u32 {
+    hash as u32 >> POSITION_BITS
+}
+
+#[inline(always)]
+fn position_of(entry: u32) -> usize {
+    4 * (entry as usize % (1 << POSITION_BITS))
 }
 
 /// What a statement did.
@@ -170,8 +177,8 @@ impl Table {
     }
 
     #[inline(always)]
-    fn bucket(&self, key: &Key) -> usize {
-        (key.hash >> 32) as usize & self.buckets.len().wrapping_sub(1)
+    fn bucket(&self, hash: u64) -> usize {
+        (hash >> 32) as usize & self.buckets.len().wrapping_sub(1)
     }
 
     #[inline(always)]
@@ -180,15 +187,36 @@ impl Table {
     }
 
     #[inline(always)]
+    fn likely_entry(&self, hash: u64) -> u32 {
+        let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
+        let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
+        std::hint::select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32)
+    }
+
+    /// Whether the records have outgrown a processor's own cache.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.end > 1 << 19
+    }
+
+    /// Loads the buckets and records of some statements. Loads that wait on nothing overlap, where a lookup's cannot.
+    pub fn prefetch(&self, hashes: &[u64]) {
+        let mut entries = [0; PREFETCHED];
+        for (entry, &hash) in entries.iter_mut().zip(hashes) {
+            *entry = self.likely_entry(hash);
+        }
+        let byte = |position: usize| self.records.get(position).copied().unwrap_or(0);
+        let load = |entry: &u32| byte(position_of(*entry)) ^ byte(position_of(*entry) + 2 * BLOCK);
+        std::hint::black_box(entries.iter().fold(0, |all, entry| all ^ load(entry)));
+    }
+
+    #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<Record<'_>> {
-        let bucket = *self.buckets.get(self.bucket(key))?;
-        let is_newer = bucket as u32 >> POSITION_BITS == key.tag();
-        let entry = std::hint::select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
-        let position = 4 * (entry as usize % (1 << POSITION_BITS));
-        if entry >> POSITION_BITS != key.tag() || position < self.first_valid {
+        let entry = self.likely_entry(key.hash);
+        if entry >> POSITION_BITS != tag(key.hash) || position_of(entry) < self.first_valid {
             return None;
         }
-        let record = self.record(position).filter(|record| record.slot[0] == key.length)?;
+        let record = self.record(position_of(entry)).filter(|record| record.slot[0] == key.length)?;
         let mut at = 0;
         loop {
             let differences = scan::differences(block(&record.slot[HEADER..], at), block(key.window, at));
@@ -215,9 +243,9 @@ impl Table {
         let (Ok(code_length), Ok(count)) = (u8::try_from(code.len()), u8::try_from(effects.len())) else { return };
         let (position, length) = (self.end, usize::from(key.length));
         self.end = (position + HEADER + length + code.len()).next_multiple_of(4);
-        let (index, entry) = (self.bucket(key), key.tag() << POSITION_BITS | (position / 4) as u32);
+        let (index, entry) = (self.bucket(key.hash), tag(key.hash) << POSITION_BITS | (position / 4) as u32);
         let bucket = &mut self.buckets[index];
-        let is_replaced = *bucket as u32 >> POSITION_BITS == key.tag();
+        let is_replaced = *bucket as u32 >> POSITION_BITS == tag(key.hash);
         *bucket = if is_replaced { *bucket >> 32 << 32 } else { *bucket << 32 } | u64::from(entry);
 
         if self.records.len() < position + size_of::<Slot>() {

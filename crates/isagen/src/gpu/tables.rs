@@ -107,8 +107,12 @@ fn emit_signatures(signatures: &[Signature], source: &mut Source) {
         let is_plain = |slot: &Slot| !has_own_syntax(slot) || slot.kind == "image_address";
         let plain = signature.slots.iter().rev().fold(0u8, |all, slot| all << 1 | u8::from(is_plain(slot)));
         let outlines = [false, true].map(|fewest| constants.name("u64", outline(signature, fewest))).join(", ");
+        let placed = signature.modifiers.iter().flat_map(|modifier| &modifier.bits).filter(|&&bit| bit < ZERO_BIT);
+        let modifier_bits = placed.fold(0u128, |all, bit| all | 1 << bit);
+        let has_silent_defaults = signature.modifiers.iter().all(is_silent_by_default);
         format!(
-            "Signature {{ mask: {:#x}, strict: {:#x}, takes: {}, traits: {}, slots: {}, modifiers: {}, size: {}, \
+            "Signature {{ mask: {:#x}, strict: {:#x}, modifier_bits: {modifier_bits:#x}, has_silent_defaults: {has_silent_defaults}, \
+             takes: {}, traits: {}, slots: {}, modifiers: {}, size: {}, \
              fewest_operands: {}, required: {required}, outlines: [{outlines}], plain_operands: {plain}, own_syntax_end: {own_syntax_end}, family: Family::{}, \
              variant: Variant::{}, rule: Rule::{} }}",
             signature.mask,
@@ -134,6 +138,12 @@ fn emit_signatures(signatures: &[Signature], source: &mut Source) {
         modifiers.items.iter().map(|item| constants.name("ModifierSlot", modifier(item))),
     );
     constants.emit(source);
+}
+
+/// Whether the modifier goes unwritten while its bits are those of the form.
+fn is_silent_by_default(modifier: &Modifier) -> bool {
+    let is_lost = |(index, &bit): (usize, &u8)| bit >= ZERO_BIT && u64::from(modifier.default) >> index & 1 != 0;
+    !modifier.flags.contains("required") && !modifier.flags.contains("always") && !modifier.bits.iter().enumerate().any(is_lost)
 }
 
 /// The kinds of operand that are written as a register or a number.
