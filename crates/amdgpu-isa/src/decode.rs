@@ -258,7 +258,8 @@ impl Decoder<'_> {
         }
         if slot.neg != NO_BIT || slot.sext != NO_BIT {
             let mark_if = |mark, bit| if self.is_set(bit) { mark } else { 0 };
-            operand.marks |= mark_if(mark::NEG, slot.neg) | mark_if(mark::ABS, slot.abs) | mark_if(mark::SEXT, slot.sext);
+            operand.marks |=
+                mark_if(mark::NEG, slot.neg) | mark_if(mark::ABS, slot.abs) | mark_if(mark::SEXT, slot.sext);
         }
         Some(operand)
     }

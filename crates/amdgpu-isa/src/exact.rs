@@ -4,7 +4,7 @@
 //! unused source field, and the suffix `flip:[WORD,...]`, whose words are XORed into the finished instruction.
 
 use objsmith_base::text::push_hex;
-use objsmith_base::{Cursor, Error, Expressions, Result, Syntax, Value};
+use objsmith_base::{Cursor, Error, ExprId, Expressions, Result, Syntax, Value};
 
 use crate::inst::{Encoding, Operand};
 use crate::modifier::Mod;
@@ -60,16 +60,20 @@ impl<E: Expressions> Parser<'_, '_, E> {
     }
 }
 
-/// The expressions that printed text holds: a number, perhaps with a sign.
+/// In the text that [`Isa::parse_plain`] reads, this stands for an expression whose value is not known.
+pub const ANY_SYMBOL: &[u8] = b"SYMBOL";
+
+/// The expressions that printed text holds: a number, perhaps with a sign, or [`ANY_SYMBOL`].
 struct Numbers;
 
 impl Expressions for Numbers {
     fn expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        self.absolute(cursor).map(Value::Constant)
+        if cursor.eat_word(ANY_SYMBOL) { Ok(Value::Deferred(ExprId(0))) } else { self.primary(cursor) }
     }
 
+    /// Between bars, the rest of a longer expression would not be read, so no symbol may stand there.
     fn primary(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        self.expression(cursor)
+        self.absolute(cursor).map(Value::Constant)
     }
 
     fn absolute(&mut self, cursor: &mut Cursor) -> Result<i64> {
@@ -82,11 +86,11 @@ impl Expressions for Numbers {
         }
     }
 
-    fn print_expression(&self, _: objsmith_base::ExprId, _: &mut Vec<u8>) {}
+    fn print_expression(&self, _: ExprId, _: &mut Vec<u8>) {}
 }
 
 impl Isa {
-    /// Assembles one instruction whose operands hold no symbols and no arithmetic.
+    /// Assembles one instruction whose operands hold no arithmetic, and no symbol but [`ANY_SYMBOL`].
     pub fn parse_plain(&self, text: &[u8], inst: &mut Inst) -> Result<()> {
         let mut cursor = Cursor::new(text, Syntax::AMDGPU);
         let mnemonic = cursor.identifier().ok_or_else(|| cursor.expected("a mnemonic"))?;

@@ -25,6 +25,7 @@ mod rules;
 mod symbolic;
 mod tables;
 
+pub use exact::ANY_SYMBOL;
 pub use inst::{Fixup, FixupKind, Inst};
 pub use isa::{Isa, Modes};
 pub use listing::{Entry, instructions};

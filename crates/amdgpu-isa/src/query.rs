@@ -1,7 +1,7 @@
 //! What an instruction does, for a disassembler or a checker.
 
 use crate::constant::{self, Constant};
-use crate::inst::{Operation, FIRST_VECTOR, Operand, mark};
+use crate::inst::{FIRST_VECTOR, Operand, Operation, mark};
 use crate::modifier::Mod;
 use crate::register::{EXEC_LO, VCC};
 use crate::tables::{Family, Form, Kind, Slot, Variant, class, slot, traits};

@@ -39,7 +39,7 @@ pub struct Config {
 impl Config {
     /// What `request` leaves open is taken from the `.amdgcn_target` of `source`.
     pub fn new(request: &Request, source: &[u8]) -> Result<Config, String> {
-        let named = (!request.as_llvm).then(|| named_target(source)).flatten();
+        let named = (!request.as_llvm).then(|| named_target(source)).flatten().map(|(_, id)| id);
         let (named_triple, named_cpu) = named.and_then(split_target_id).unzip();
         let triple = request.triple.as_deref().or(named_triple).unwrap_or("amdgcn-amd-amdhsa");
         let cpu = request.cpu.as_deref().filter(|cpu| !cpu.is_empty());
@@ -100,9 +100,10 @@ fn statements<'a>(source: &'a [u8], directive: &'static str) -> impl Iterator<It
     memmem::find_iter(source, directive).filter(starts_line).map(after)
 }
 
-fn named_target(source: &[u8]) -> Option<&str> {
+/// The target id that a source gives first, with a position in its line.
+pub fn named_target(source: &[u8]) -> Option<(usize, &str)> {
     let mut directives = [".amdgcn_target", ".amd_amdgpu_isa"].into_iter().flat_map(|name| statements(source, name));
-    directives.find_map(|mut cursor| str::from_utf8(cursor.raw_string().ok()?).ok())
+    directives.find_map(|mut cursor| Some((cursor.pos, str::from_utf8(cursor.raw_string().ok()?).ok()?)))
 }
 
 fn declares_only_wave64(source: &[u8]) -> bool {

@@ -1,5 +1,7 @@
 //! The directives that `dis` adds so that its source gives the original file: see docs/patching.md.
 
+use std::io::Write;
+
 use objsmith_asm::elf::{self, SectionSpec};
 use objsmith_asm::{Alignment, Assembler, BinaryOp, Definition, Place, Span, SymbolId};
 use objsmith_base::text::quoted;
@@ -151,7 +153,12 @@ impl Amdgpu {
     }
 }
 
-/// The address in the name of a label such as `.L7_1a40` or `.L7_1a40_end`.
+/// Writes the name of a label that says where it stood in the original file, such as `.L7_1a40` or `.L7_1a40_end`.
+pub fn push_original_label(section: usize, address: u64, is_end: bool, out: &mut Vec<u8>) {
+    _ = write!(out, ".L{section}_{address:x}{}", if is_end { "_end" } else { "" });
+}
+
+/// The address in the name of such a label.
 fn original_address(name: &[u8]) -> Option<u64> {
     let name = str::from_utf8(name.strip_prefix(b".L")?).ok()?;
     let (section, address) = name.strip_suffix("_end").unwrap_or(name).split_once('_')?;

@@ -2,7 +2,9 @@
 
 use objsmith_amdgpu_isa::{Inst, Isa};
 use objsmith_asm::elf::{self, ElfTarget};
-use objsmith_asm::{Assembler, Dialect, Fixup, FixupKind, PlacedFixup, Relocatable, Target, Usage};
+use objsmith_asm::{
+    Assembler, Assembly, Dialect, Fixup, FixupKind, Options, PlacedFixup, Relocatable, SourceFile, Target, Usage,
+};
 use objsmith_base::text::quoted;
 use objsmith_base::{Cursor, Error, Expressions, Result, Syntax};
 use objsmith_obj::elf::object::Identity;
@@ -52,6 +54,12 @@ impl Amdgpu {
             descriptors: Vec::new(),
             kernel_code_fields: Vec::new(),
         }
+    }
+
+    /// The assembler's loop is compiled here, so that the crates above need not be built for speed.
+    #[inline(never)]
+    pub fn assemble(&mut self, source: SourceFile, options: &Options) -> Assembly {
+        objsmith_asm::assemble(self, source, options)
     }
 
     /// Raises the predefined counts to the registers that an instruction names.

@@ -4,6 +4,7 @@
 //! lies behind [`Target`], which calls back into the [`Assembler`] to parse expressions and emit bytes.
 
 mod assembler;
+mod content;
 mod directives;
 pub mod elf;
 mod emit;
@@ -22,6 +23,7 @@ mod symbol;
 mod target;
 
 pub use assembler::{Assembler, Assembly, InstructionSite, assemble};
+pub use content::Content;
 pub use emit::{Alignment, Fixup};
 pub use expr::{BinaryOp, Node, Relocatable, UnaryOp, Unresolved};
 pub use listing::write_instruction;

@@ -3,11 +3,11 @@
 use std::io;
 use std::sync::Arc;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SourceFile {
     /// The name that messages and debug information use.
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub bytes: crate::Content,
 }
 
 /// Finds the files that `.include` and `.incbin` name.

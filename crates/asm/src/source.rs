@@ -4,6 +4,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use objsmith_base::{Diagnostic, Location, Step, StepKind};
+use objsmith_obj::Format;
+
+use crate::Content;
 
 /// A position that outlives the text it was parsed from. [`Sources::attach`] turns it into a file and line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +18,7 @@ pub struct Span {
     column: u32,
 }
 
-pub(crate) type Text = Rc<Vec<u8>>;
+pub(crate) type Text = Rc<Content>;
 
 /// What a preprocessor's `# 12 "name"` says of the lines after it.
 struct LineMarker {
@@ -269,20 +272,20 @@ impl Sources {
 }
 
 /// Why the bytes of a file cannot be source text, if they cannot.
-pub fn why_not_text(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
-            Some("the file is in UTF-16: save it as UTF-8")
+pub fn why_not_text(bytes: &[u8]) -> Option<String> {
+    match (Format::of(bytes), bytes) {
+        (Some(format), _) => Some(format!("the file is {format}, not assembly source")),
+        (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..]) => {
+            Some("the file is in UTF-16: save it as UTF-8".into())
         }
-        [0x7f, b'E', b'L', b'F', ..] => Some("the file is an ELF object, not assembly source"),
-        _ => (bytes.len() > i32::MAX as usize).then_some("a source file cannot be larger than 2 GiB"),
+        _ => (bytes.len() > i32::MAX as usize).then(|| "a source file cannot be larger than 2 GiB".into()),
     }
 }
 
 /// A file's bytes without any byte order mark.
-pub(crate) fn as_text(mut bytes: Vec<u8>) -> Result<Text, &'static str> {
+pub(crate) fn as_text(mut bytes: Content) -> Result<Text, String> {
     if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes.drain(..3);
+        bytes.to_mut().drain(..3);
     }
     why_not_text(&bytes).map_or_else(|| Ok(Rc::new(bytes)), Err)
 }

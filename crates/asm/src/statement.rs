@@ -28,7 +28,8 @@ impl Assembler {
     pub(crate) fn run(&mut self, target: &mut impl Target, text: &[u8], range: Range<usize>) {
         let mut cursor = Cursor { text: &text[..range.end], pos: range.start, syntax: self.dialect.syntax };
         while !cursor.at_end_of_text() {
-            let key = if may_replay(cursor.skip_indent()) { self.replay_statements(target, text, &mut cursor) } else { None };
+            let key =
+                if may_replay(cursor.skip_indent()) { self.replay_statements(target, text, &mut cursor) } else { None };
             let byte = cursor.peek();
             self.sources.statement = cursor.pos;
             let result = if cursor.syntax.starts_name(byte) {
@@ -56,7 +57,13 @@ impl Assembler {
     /// Carries out the statement that starts with `name`, and on success leaves the cursor at the next one. What it
     /// does is recorded under `key`.
     #[inline(always)]
-    fn statement(&mut self, target: &mut impl Target, name: &[u8], key: Option<Key>, cursor: &mut Cursor) -> Result<()> {
+    fn statement(
+        &mut self,
+        target: &mut impl Target,
+        name: &[u8],
+        key: Option<Key>,
+        cursor: &mut Cursor,
+    ) -> Result<()> {
         let mut next = *cursor;
         match next.skip_blanks() {
             b':' => {

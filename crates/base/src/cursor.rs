@@ -252,7 +252,10 @@ impl<'a> Cursor<'a> {
     pub fn seek_end_of_statement(&mut self) {
         loop {
             let syntax = self.syntax;
-            self.seek(|block| scan::possible_ends(block, syntax) | scan::quotes(block), |byte| syntax.is(byte, SPECIAL));
+            self.seek(
+                |block| scan::possible_ends(block, syntax) | scan::quotes(block),
+                |byte| syntax.is(byte, SPECIAL),
+            );
             match self.peek() {
                 b'\'' => self.pos += self.character_length(),
                 b'/' if self.peek_at(1) == b'/' => return,

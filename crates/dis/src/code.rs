@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use objsmith_amdgpu::Gpu;
-use objsmith_amdgpu_isa::{Family, Inst, Isa, Substitute};
+use objsmith_amdgpu_isa::{ANY_SYMBOL, Family, Inst, Isa, Substitute};
 use objsmith_base::text::push_hex;
-use objsmith_base::{Cursor, ExprId, Expressions, Number, Result, Syntax, Value};
 use objsmith_obj::elf::consts::*;
 
 use crate::kernels::is_filler;
@@ -26,7 +25,9 @@ fn isa_of(gpu: &Gpu) -> Isa {
 /// Whether an instruction reads or sets the PC, so that its text depends on where it is.
 fn steers(inst: &Inst) -> bool {
     matches!(inst.family(), Family::Sop1 | Family::Sopp | Family::Sopk)
-        && (inst.branch_offset().is_some() || inst.mnemonic().as_bytes().array_windows().any(|part| part == b"pc_") || inst.mnemonic() == "s_endpgm")
+        && (inst.branch_offset().is_some()
+            || inst.mnemonic().as_bytes().array_windows().any(|part| part == b"pc_")
+            || inst.mnemonic() == "s_endpgm")
 }
 
 /// Text for an instruction's branch target or literal.
@@ -143,12 +144,16 @@ impl Disassembler<'_, '_> {
             items.reserve(data.len() / 5);
             self.text.reserve(4 * data.len());
         }
+        let section = walk.section;
         let next_relocation = |this: &Self, from: u64| {
-            this.part(walk.section).relocations.range(from..).next().map_or(u64::MAX, |(&at, _)| at)
+            this.part(section).relocations.range(from..).next().map_or(u64::MAX, |(&at, _)| at)
         };
-        let (section, mut relocation) = (walk.section, next_relocation(self, offset));
+        let (mut relocation, mut prefetched) = (next_relocation(self, offset), 0);
         while let Some(&word) = data[offset as usize..end as usize].first_chunk::<4>() {
             let (code, start, place) = (&data[offset as usize..end as usize], self.text.len(), (section, offset));
+            if offset >= prefetched {
+                prefetched = offset + walk.repeats.prefetch(code);
+            }
             let is_plain = relocation >= offset + 8 && walk.ahead.is_empty();
             if let Some((size, text)) = walk.repeats.find(code, walk.isa.is_wave32()).filter(|_| is_plain) {
                 items.push(Item { offset, size, text });
@@ -182,7 +187,7 @@ impl Disassembler<'_, '_> {
                 // Left as data, which can state the relocation itself.
                 self.text.truncate(start);
                 offset += 4;
-                relocation = self.part(section).relocations.range(offset..).next().map_or(u64::MAX, |(&at, _)| at);
+                relocation = next_relocation(self, offset);
                 continue;
             } else {
                 self.push_words(&word);
@@ -195,7 +200,7 @@ impl Disassembler<'_, '_> {
             items.push(Item { offset, size, text: start..self.text.len() });
             offset += size;
             if relocation < offset {
-                relocation = self.part(section).relocations.range(offset..).next().map_or(u64::MAX, |(&at, _)| at);
+                relocation = next_relocation(self, offset);
             }
         }
         self.part_mut(section).instructions = items;
@@ -260,44 +265,14 @@ impl Disassembler<'_, '_> {
     }
 }
 
-/// Reads numbers, and the one name that stands for any expression.
-struct Placeholder;
-
-impl Expressions for Placeholder {
-    fn expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        if cursor.eat_word(b"SYMBOL") {
-            Ok(Value::Deferred(ExprId(0)))
-        } else {
-            self.absolute(cursor).map(Value::Constant)
-        }
-    }
-
-    fn primary(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        // Between bars, the rest of a longer expression would not be read.
-        self.absolute(cursor).map(Value::Constant)
-    }
-
-    fn absolute(&mut self, cursor: &mut Cursor) -> Result<i64> {
-        let sign = if cursor.eat(b'-') { -1 } else { 1 };
-        match cursor.at_number().then(|| cursor.number()).transpose()? {
-            Some(Number::Integer(value)) => Ok((value as i64).wrapping_mul(sign)),
-            _ => Err(cursor.expected("an integer")),
-        }
-    }
-
-    fn print_expression(&self, _: ExprId, _: &mut Vec<u8>) {}
-}
-
 /// Whether the instruction keeps its encoding with an expression in place of its literal.
 pub fn takes_symbol(isa: &Isa, inst: &Inst) -> bool {
     let (mut text, mut again) = (Vec::new(), Inst::default());
     let Some((offset, size)) = inst.literal_place() else { return false };
-    if !isa.print_exact(inst, &mut again, &Operand(Some(b"SYMBOL")), &mut text) {
+    if !isa.print_exact(inst, &mut again, &Operand(Some(ANY_SYMBOL)), &mut text) {
         return false;
     }
-    let mut cursor = Cursor::new(&text, Syntax::AMDGPU);
-    let mnemonic = cursor.identifier().unwrap_or_default();
-    isa.parse(mnemonic, &mut cursor, &mut Placeholder, &mut again).is_ok()
+    isa.parse_plain(&text, &mut again).is_ok()
         && again.fixup().is_some_and(|fixup| usize::from(fixup.offset) == offset)
         && again.bytes() == [&inst.bytes()[..offset], &[0; 8][..size]].concat()
 }

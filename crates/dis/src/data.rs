@@ -61,7 +61,8 @@ fn starts_text(bytes: &[u8]) -> bool {
 
 /// Writes a line of words, and returns how many bytes it holds. Debug information makes this the hottest loop.
 fn push_words(bytes: &[u8], out: &mut Vec<u8>) -> usize {
-    const LINE: [u8; 102] = *b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000,";
+    const LINE: [u8; 102] =
+        *b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000,";
     let count = WORDS_A_LINE.min(bytes.len() / 4);
     let mut words = [0; 4 * WORDS_A_LINE];
     match bytes.first_chunk() {

@@ -19,9 +19,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
-use objsmith_amdgpu::Gpu;
+use objsmith_amdgpu::{Gpu, push_original_label};
 use objsmith_amdgpu_isa::Processor;
-use objsmith_base::text::{push_hex, push_unsigned};
 use objsmith_link::exact::{Fixed, is_table};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
@@ -224,12 +223,7 @@ impl<'f, 'a> Disassembler<'f, 'a> {
 
     /// Writes the name of the label that [`Mark::Label`] or [`Mark::End`] puts at a place.
     fn push_label(&self, (section, offset): Place, is_end: bool, out: &mut Vec<u8>) {
-        out.extend(b".L");
-        push_unsigned(out, section as u64);
-        let start = out.len();
-        push_hex(out, self.part(section).base + offset, 1);
-        out.splice(start..start + 2, *b"_");
-        out.extend(if is_end { &b"_end"[..] } else { b"" });
+        push_original_label(section, self.part(section).base + offset, is_end, out);
     }
 
     /// A new label at a place. [`Self::name_of`] prefers a symbol that is already there.

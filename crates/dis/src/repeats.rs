@@ -15,6 +15,12 @@ struct Slot {
     wave32: bool,
 }
 
+/// From an instruction's fourth byte. Nearly every encoding that starts with two ones has two words.
+#[inline(always)]
+fn likely_size(top: u8) -> u8 {
+    std::hint::select_unpredictable(top >= 0xc0, 8, 4)
+}
+
 /// Instructions of one or two words whose text depends on nothing but their bits.
 pub struct Repeats(Vec<Slot>);
 
@@ -27,12 +33,25 @@ impl Repeats {
     /// The bits of the first `size` bytes, and their slot.
     #[inline(always)]
     fn key(&self, code: &[u8], size: u8) -> Option<(u64, usize)> {
-        let bits = if size == 4 {
-            u32::from_le_bytes(*code.first_chunk()?).into()
-        } else {
-            u64::from_le_bytes(*code.first_chunk()?)
+        let bits = match code.first_chunk() {
+            Some(two_words) => u64::from_le_bytes(*two_words) & u64::MAX >> (64 - 8 * size),
+            None => u32::from_le_bytes(*code.first_chunk().filter(|_| size == 4)?).into(),
         };
         Some((bits, ((bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 44) as usize & (self.0.len() - 1)))
+    }
+
+    /// Loads the slots of the instructions that `code` likely starts with, and returns how many bytes that covers.
+    /// Loads that wait on nothing overlap, where those of `find` cannot.
+    #[inline(never)]
+    pub fn prefetch(&self, code: &[u8]) -> u64 {
+        let (mut at, mut all) = (0, 0);
+        while let Some(next) = code.get(at..).and_then(<[u8]>::first_chunk::<8>).filter(|_| at < 256) {
+            let size = likely_size(next[3]);
+            all ^= self.key(next, size).map_or(0, |(_, index)| self.0[index].size);
+            at += usize::from(size);
+        }
+        std::hint::black_box(all);
+        at as u64
     }
 
     /// The size and the text of the instruction that starts `code`.
@@ -42,9 +61,9 @@ impl Repeats {
             let (bits, index) = self.key(code, size)?;
             Some(self.0[index]).filter(|slot| (slot.bits, slot.size, slot.wave32) == (bits, size, wave32))
         };
-        // A lookup is a cache miss, and nearly every encoding that starts with two ones has two words.
-        let is_long = *code.get(3)? >= 0xc0;
-        let slot = if is_long { of_size(8).or_else(|| of_size(4)) } else { of_size(4).or_else(|| of_size(8)) }?;
+        let size = likely_size(*code.get(3)?);
+        // Of the others, only a short instruction with a literal is common.
+        let slot = of_size(size).or_else(|| if size == 4 { of_size(8) } else { None })?;
         Some((slot.size.into(), slot.start as usize..slot.start as usize + usize::from(slot.length)))
     }
 

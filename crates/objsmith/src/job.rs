@@ -1,6 +1,6 @@
 //! One run of the assembler: choosing the target, and assembling for it.
 
-use objsmith_amdgpu::{Amdgpu, Config, Request};
+use objsmith_amdgpu::{Amdgpu, Config, Request, named_target};
 use objsmith_asm::{Assembly, Options, SourceFile, why_not_text};
 use objsmith_base::{Cursor, Diagnostic, Location, Number, Syntax};
 use objsmith_ppc::{Aix, Settings};
@@ -29,19 +29,15 @@ impl Job {
 
     /// A failed run, if it is the source and not the call that names no valid target.
     fn blame_source(&self, source: &SourceFile, fault: &str) -> Option<Assembly> {
-        let names_target = |line: &[u8]| {
-            [".amdgcn_target", ".amd_amdgpu_isa"]
-                .iter()
-                .any(|name| line.trim_ascii_start().starts_with(name.as_bytes()))
-        };
         let (message, index, line) = match why_not_text(&source.bytes) {
             Some(why) => (why, 0, &b""[..]),
             None if Config::new(&self.target, b"").is_err_and(|without_source| without_source == fault) => return None,
             None => {
                 let text = source.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.bytes);
-                let mut lines = text.split(|&byte| byte == b'\n').enumerate();
-                let (index, line) = lines.find(|(_, line)| line.split(|&byte| byte == b'\r').any(names_target))?;
-                (fault, index, line.trim_ascii_end())
+                let (pos, _) = named_target(text)?;
+                let is_break = |&byte: &u8| byte == b'\n';
+                let index = text[..pos].iter().filter(|byte| is_break(byte)).count();
+                (fault.into(), index, text.split(is_break).nth(index)?.trim_ascii_end())
             }
         };
         let mut diagnostic = Diagnostic::error(message);
@@ -54,18 +50,18 @@ impl Job {
     pub fn assemble(&self, source: SourceFile) -> Result<Assembly, String> {
         if let Some(settings) = self.aix(&source.bytes)? {
             let mut target = Aix::new(settings);
-            let assembly = objsmith_asm::assemble(&mut target, source, &self.options);
+            let assembly = target.assemble(source, &self.options);
             return Ok(findings::add_for_aix(assembly, &target, &self.options));
         }
         let config = match Config::new(&self.target, &source.bytes) {
             Ok(config) => config,
-            Err(_) if self.target.triple.is_none() && source.bytes.windows(6).any(|word| word == b".csect") => {
+            Err(_) if self.target.triple.is_none() && Settings::resembles(&source.bytes) => {
                 return Err("this looks like source for AIX: pass --triple=powerpc64-ibm-aix or powerpc-ibm-aix".into());
             }
             Err(fault) => return self.blame_source(&source, &fault).ok_or(fault),
         };
         let isa = config.isa();
-        let assembly = objsmith_asm::assemble(&mut Amdgpu::new(config), source, &self.options);
+        let assembly = Amdgpu::new(config).assemble(source, &self.options);
         Ok(findings::add_for_amdgpu(assembly, isa, &self.options))
     }
 }

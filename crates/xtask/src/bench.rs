@@ -105,7 +105,7 @@ pub fn run(args: Args) -> Result<()> {
         files => files.iter().map(named).collect::<Result<_>>()?,
     };
     println!(
-        "| Workload | In, MB | Out, MB | LLVM, ms | objsmith, ms | Floor, ms | Ratio | LLVM, peak MB | objsmith, peak MB |"
+        "| Workload | In, MB | Out, MB | Peer, ms | objsmith, ms | Floor, ms | Ratio | Peer, peak MB | objsmith, peak MB |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
     workloads.iter().try_for_each(|workload| measure(workload, args.runs, folder))?;

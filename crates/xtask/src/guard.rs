@@ -15,17 +15,22 @@ const HEADER: &str = "# Workload, instructions, allocations, on x86-64. Written 
 /// Room for another compiler version or C library.
 const ALLOWANCE: f64 = 1.1;
 
-/// The number that `find` picks from a line of a Valgrind tool's report.
-fn count(tool: &str, find: impl Fn(&str) -> Option<&str>, measured: &Call, folder: &Path) -> Result<u64> {
-    let valgrind = call("valgrind", &format!("--tool={tool} --{tool}-out-file=profile.out"));
-    let report = tools::run(&[valgrind, measured.clone()].concat(), folder)?;
-    Ok(report
-        .lines()
-        .find_map(find)
-        .with_context(|| format!("{tool} gave no count"))?
-        .trim()
-        .replace(',', "")
-        .parse()?)
+/// The instructions that a call takes, and how often it asks the command's allocator for memory.
+fn count(measured: &Call, folder: &Path) -> Result<[u64; 2]> {
+    let valgrind = call("valgrind", "--tool=callgrind --compress-strings=no --callgrind-out-file=profile.out");
+    tools::run(&[valgrind, measured.clone()].concat(), folder)?;
+    let profile = fs::read_to_string(folder.join("profile.out"))?;
+    let instructions = profile.lines().find_map(|line| line.strip_prefix("summary: ")).context("no count")?.parse()?;
+    let is_allocation = |line: &str| {
+        let function = line.strip_prefix("cfn=").filter(|name| name.contains("heap::Heap"));
+        function.is_some_and(|name| ["::alloc", "::alloc_zeroed", "::realloc"].iter().any(|end| name.ends_with(end)))
+    };
+    let mut allocations = 0;
+    for (_, calls) in profile.lines().zip(profile.lines().skip(1)).filter(|(callee, _)| is_allocation(callee)) {
+        allocations += calls.trim_start_matches("calls=").split(' ').next().unwrap_or_default().parse::<u64>()?;
+    }
+    ensure!(allocations > 0, "the profile names no allocation: is the binary stripped?");
+    Ok([instructions, allocations])
 }
 
 pub fn run(bless: bool) -> Result<()> {
@@ -33,15 +38,7 @@ pub fn run(bless: bool) -> Result<()> {
     let budgets = if bless { String::new() } else { fs::read_to_string(root().join(BUDGETS))? };
     let (mut measured, mut over) = (String::from(HEADER), 0);
     for workload in workloads::standard(1, scratch.path(), &objsmith)? {
-        let counts = [
-            count("callgrind", |line| Some(line.split_once("refs:")?.1), &workload.ours, scratch.path())?,
-            count(
-                "dhat",
-                |line| line.split_once("Total:")?.1.split_once(" in ")?.1.strip_suffix(" blocks"),
-                &workload.ours,
-                scratch.path(),
-            )?,
-        ];
+        let counts = count(&workload.ours, scratch.path())?;
         measured += &format!("{} {} {}\n", workload.name, counts[0], counts[1]);
         if bless {
             continue;

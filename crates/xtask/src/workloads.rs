@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use objsmith_amdgpu_isa::{Isa, Modes, Processor};
 
+use crate::isa::samples::example;
 use crate::tools::{self, Call, call, root};
 
-/// The same job for LLVM and for objsmith, to be run in the folder that holds its input.
+/// The same job for a peer and for objsmith, to be run in the folder that holds its input.
 pub struct Workload {
     pub name: String,
     pub input: String,
@@ -50,14 +51,45 @@ fn header(cpu: &str) -> String {
     format!("// flags: -triple=amdgcn-amd-amdhsa -mcpu={cpu}\n")
 }
 
-/// Instructions of every kind, with nothing between them.
-fn flat(count: usize) -> Result<String> {
+/// Random instructions of every kind, few of them alike.
+fn instructions(count: usize) -> Result<Vec<String>> {
     let isa = Isa::new(Processor::from_name("gfx1100").context("no gfx1100")?, Modes::default());
     let mut rng = fastrand::Rng::with_seed(0);
-    let forms = objsmith_amdgpu_isa::instructions(&isa);
-    let lines: Vec<String> =
-        forms.iter().filter_map(|form| crate::isa::samples::example(&isa, form, &mut rng)).collect();
-    Ok((0..count).fold(header("gfx1100"), |text, _| text + &lines[rng.usize(..lines.len())] + "\n"))
+    let mut forms = objsmith_amdgpu_isa::instructions(&isa);
+    forms.retain(|form| example(&isa, form, &mut rng).is_some());
+    let lines = std::iter::repeat_with(|| example(&isa, &forms[rng.usize(..forms.len())], &mut rng));
+    Ok(lines.flatten().take(count).map(|line| line + "\n").collect())
+}
+
+/// Lines drawn at random from `lines`, so that each comes about `times` times.
+fn drawn(lines: &[String], times: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(0);
+    (0..times * lines.len()).map(|_| &lines[rng.usize(..lines.len())][..]).collect()
+}
+
+/// Common PowerPC instructions with random operands.
+fn power(count: usize) -> Vec<String> {
+    const SHAPES: [&str; 8] = [
+        "add R,R,R",
+        "addi R,R,N",
+        "ld R,N(R)",
+        "std R,N(R)",
+        "rlwinm R,R,R,R,R",
+        "fmadd R,R,R,R",
+        "cmpdi R,N",
+        "mr R,R",
+    ];
+    let mut rng = fastrand::Rng::with_seed(0);
+    let line = |_| {
+        let shape = SHAPES[rng.usize(..SHAPES.len())];
+        let operand = |character| match character {
+            'R' => rng.u8(1..32).to_string(),
+            'N' => (8 * rng.u16(..64)).to_string(),
+            other => other.to_string(),
+        };
+        shape.chars().chain(['\n']).map(operand).collect()
+    };
+    (0..count).map(line).collect()
 }
 
 /// What clang writes for some copies of the sample kernels.
@@ -79,8 +111,10 @@ pub fn compiled(copies: usize, cpu: &str, options: &str, folder: &Path) -> Resul
 pub fn standard(scale: usize, folder: &Path, objsmith: &Path) -> Result<Vec<Workload>> {
     let macros =
         fs::read_to_string(root().join("benches/gemm.s"))?.replace(".rept 500", &format!(".rept {}", 500 * scale));
+    let distinct = instructions(40_000 * scale)?;
     let inputs = [
-        ("flat", flat(120_000 * scale)?),
+        ("flat", header("gfx1100") + &drawn(&distinct, 3)),
+        ("distinct", header("gfx1100") + &distinct.concat()),
         ("compiled", compiled(20 * scale, "gfx942", "-O2", folder)?),
         ("macros", macros),
         ("small", compiled(scale, "gfx942", "-O2", folder)?),
@@ -94,6 +128,17 @@ pub fn standard(scale: usize, folder: &Path, objsmith: &Path) -> Result<Vec<Work
             (workload.ours, workload.same_bytes) = (call(objsmith, "build small.s -o ours.out"), false);
         }
         workloads.push(workload);
+    }
+    tools::run(&call(objsmith, "build compiled.s -o compiled.hsaco"), folder)?;
+    fs::write(folder.join("power.s"), drawn(&power(20_000 * scale), 20))?;
+    let others = [
+        ("disassembly", "compiled.hsaco", call("llvm-objdump-22", "-d"), "dis"),
+        ("power", "power.s", call("powerpc64-linux-gnu-as", "-a64 -many -o theirs.out"), "aix-as -a64 -many"),
+    ];
+    for (name, input, theirs, ours) in others {
+        let (theirs, ours) =
+            (vec![[theirs, vec![input.into()]].concat()], call(objsmith, &format!("{ours} {input} -o ours.out")));
+        workloads.push(Workload { name: name.into(), input: input.into(), theirs, ours, same_bytes: false });
     }
     Ok(workloads)
 }

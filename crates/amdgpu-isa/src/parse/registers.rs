@@ -74,16 +74,17 @@ impl<E: Expressions> Parser<'_, '_, E> {
         }
     }
 
-    /// Takes `v[`, `s[` or `a[`, if that stands exactly at the cursor.
+    /// Takes `v[`, `s[`, `a[` or `acc[`, if that stands exactly at the cursor.
     #[inline(always)]
     pub(super) fn eat_series(&mut self) -> Option<Series> {
-        let series = match self.cursor.rest() {
-            [b'v', b'[', ..] => Series::Vector,
-            [b's', b'[', ..] => Series::Scalar,
-            [b'a', b'[', ..] => Series::Accumulator,
+        let (series, length) = match self.cursor.rest() {
+            [b'v', b'[', ..] => (Series::Vector, 2),
+            [b's', b'[', ..] => (Series::Scalar, 2),
+            [b'a', b'[', ..] => (Series::Accumulator, 2),
+            [b'a', b'c', b'c', b'[', ..] => (Series::Accumulator, 4),
             _ => return None,
         };
-        self.cursor.pos += 2;
+        self.cursor.pos += length;
         Some(series)
     }
 

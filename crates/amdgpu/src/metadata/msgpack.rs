@@ -96,7 +96,11 @@ impl<'a> Decoder<'a> {
         Ok(taken)
     }
 
-    fn list<T>(&mut self, count: u64, item: impl Fn(&mut Self) -> Result<T, &'static str>) -> Result<Vec<T>, &'static str> {
+    fn list<T>(
+        &mut self,
+        count: u64,
+        item: impl Fn(&mut Self) -> Result<T, &'static str>,
+    ) -> Result<Vec<T>, &'static str> {
         // A file may claim any count.
         let mut items = Vec::with_capacity(count.min(32) as usize);
         for _ in 0..count {
@@ -125,9 +129,7 @@ impl<'a> Decoder<'a> {
             0xcb => Value::Float(f64::from_bits(number)),
             0xa0..=0xbf | 0xd9..=0xdb => Value::String(self.take(length(31))?.into()),
             0xc4..=0xc6 => Value::Binary(self.take(number)?.into()),
-            0x90..=0x9f | 0xdc | 0xdd => {
-                Value::Array(self.list(length(15), |decoder| decoder.node(depth + 1))?)
-            }
+            0x90..=0x9f | 0xdc | 0xdd => Value::Array(self.list(length(15), |decoder| decoder.node(depth + 1))?),
             0x80..=0x8f | 0xde | 0xdf => {
                 Value::Map(self.list(length(15), |decoder| Ok((decoder.node(depth + 1)?, decoder.node(depth + 1)?)))?)
             }

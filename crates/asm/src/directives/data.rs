@@ -43,8 +43,12 @@ impl Assembler {
     pub fn emit_values(&mut self, cursor: &mut Cursor, width: u8) -> Result<()> {
         self.each_item(cursor, |asm, cursor| {
             let pos = cursor.pos;
-            let value = asm.expression(cursor)?;
-            asm.emit_value(value, width, pos)
+            match asm.lone_number(cursor) {
+                Some(number) if fits(number, width) => asm.emit_integer(number as u64, width),
+                Some(number) => asm.emit_value(Value::Constant(number), width, pos)?,
+                None => asm.expression(cursor).and_then(|value| asm.emit_value(value, width, pos))?,
+            }
+            Ok(())
         })
     }
 }

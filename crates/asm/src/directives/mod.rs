@@ -37,9 +37,13 @@ pub(crate) type Handler = fn(&mut Assembler, &mut Cursor) -> Result<()>;
 pub(crate) enum Control {
     Branch(Branch),
     Repeat,
-    RepeatForEach { by_character: bool },
+    RepeatForEach {
+        by_character: bool,
+    },
     Include,
-    Assign { redefinable: bool },
+    Assign {
+        redefinable: bool,
+    },
     /// It changes which names are macros.
     Macros(Handler),
     Other(Handler),

@@ -40,6 +40,27 @@ fn ends_here(text: &[u8], pos: usize) -> bool {
     }
 }
 
+/// The value of a whole word in hexadecimal, as data is usually written.
+#[inline(always)]
+fn eight_hex_digits(digits: &[u8; 8]) -> Option<u32> {
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < values.len() {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let (mut word, mut all) = (0, 0);
+    for &digit in digits {
+        let value = VALUES[usize::from(digit)];
+        (word, all) = (word << 4 | u32::from(value), all | value);
+    }
+    (all < 16).then_some(word)
+}
+
 /// A decimal or hexadecimal number that starts with the digit `first`.
 #[inline(always)]
 fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
@@ -53,6 +74,11 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
             pos += 1;
             byte = byte_at(text, pos);
         }
+    } else if byte == b'x'
+        && let Some(word) = text.get(pos + 1..).and_then(<[u8]>::first_chunk).and_then(eight_hex_digits)
+        && !syntax.continues_name(byte_at(text, pos + 9))
+    {
+        return Some((word.into(), pos + 9));
     } else if byte == b'x' && byte_at(text, pos + 1).is_ascii_hexdigit() {
         loop {
             pos += 1;
@@ -74,6 +100,15 @@ impl Assembler {
         Some(value)
     }
 
+    /// A number alone, before a comma or the end of the line.
+    #[inline(always)]
+    pub(crate) fn lone_number(&self, cursor: &mut Cursor) -> Option<i64> {
+        let first = Some(cursor.peek()).filter(u8::is_ascii_digit)?;
+        let (value, end) = number(cursor.text, cursor.pos, first, cursor.syntax)?;
+        cursor.pos = matches!(byte_at(cursor.text, end), b',' | b'\n').then_some(end)?;
+        Some(value)
+    }
+
     /// Most expressions only add, subtract and multiply, which needs no stack of operators.
     #[inline(never)]
     fn quick_sum(&mut self, text: &[u8], mut pos: usize, depth: u64) -> Read {
@@ -83,7 +118,8 @@ impl Assembler {
             let (value, end) = self.quick_operand(text, pos, depth)?;
             let (byte, at) = after_spaces(text, end);
             let product = factor.wrapping_mul(value);
-            let total = if term == Some(BinaryOp::Subtract) { sum - Wrapping(product) } else { sum + Wrapping(product) };
+            let total =
+                if term == Some(BinaryOp::Subtract) { sum - Wrapping(product) } else { sum + Wrapping(product) };
             match byte {
                 b'+' => (sum, term, factor) = (total, Some(BinaryOp::Add), 1),
                 b'-' => (sum, term, factor) = (total, Some(BinaryOp::Subtract), 1),
@@ -98,7 +134,13 @@ impl Assembler {
 
     /// Applies any operators to an operand that has been read, before which may stand a sum and its `+` or `-`.
     #[inline(never)]
-    fn quick_operators(&mut self, text: &[u8], sum: Option<(i64, BinaryOp)>, (mut value, mut end): (i64, usize), depth: u64) -> Read {
+    fn quick_operators(
+        &mut self,
+        text: &[u8],
+        sum: Option<(i64, BinaryOp)>,
+        (mut value, mut end): (i64, usize),
+        depth: u64,
+    ) -> Read {
         // The operators that wait for their right side, each binding more tightly than the one before.
         let (left, op) = sum.unwrap_or((0, BinaryOp::Add));
         let (mut waiting, mut count) = ([(left, op, BinaryOp::SUM); 8], usize::from(sum.is_some()));

@@ -46,13 +46,25 @@ pub(crate) struct Memo {
     table: Table,
     /// Each record has a part of this.
     effects: Vec<Effect>,
+    /// The source's length, and how many more statements are parsed before a table is worth its memory.
+    planned: Option<(usize, u32)>,
     /// The addresses of the text whose records were last prefetched.
     prefetched: std::ops::Range<usize>,
 }
 
 impl Memo {
     pub fn new(source_length: usize) -> Memo {
-        Memo { table: Table::new(source_length), ..Memo::default() }
+        Memo { planned: Some((source_length, 1000)), ..Memo::default() }
+    }
+
+    /// Counts a statement while there is no table.
+    #[inline(never)]
+    fn count_statement(&mut self) {
+        match &mut self.planned {
+            Some((source_length, 0)) => self.table = Table::new(*source_length),
+            Some((_, left)) => *left -= 1,
+            None => {}
+        }
     }
 }
 

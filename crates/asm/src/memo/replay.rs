@@ -39,10 +39,18 @@ impl Memo {
 
 /// Appends to `code` the known instructions from the cursor on that depend on nothing. This is the hottest loop.
 #[inline(never)]
-fn replay_plain<'t>(memo: &mut Memo, text: &'t [u8], at: &mut Cursor, code: &mut Vec<u8>, usage: &mut Usage) -> Stop<'t> {
+fn replay_plain<'t>(
+    memo: &mut Memo,
+    text: &'t [u8],
+    at: &mut Cursor,
+    code: &mut Vec<u8>,
+    usage: &mut Usage,
+) -> Stop<'t> {
     let (mut cursor, mut most) = (*at, *usage);
     let mut prefetched = match memo.table.is_large() && text.len() > 1 << 19 {
-        true if memo.prefetched.contains(&(text.as_ptr().addr() + cursor.pos)) => memo.prefetched.end - text.as_ptr().addr(),
+        true if memo.prefetched.contains(&(text.as_ptr().addr() + cursor.pos)) => {
+            memo.prefetched.end - text.as_ptr().addr()
+        }
         true => 0,
         false => usize::MAX,
     };
@@ -78,12 +86,17 @@ impl Assembler {
         text: &'t [u8],
         cursor: &mut Cursor,
     ) -> Option<Key<'t>> {
+        if !self.memo.table.is_on() {
+            self.memo.count_statement();
+            return None;
+        }
         loop {
             let (key, position) = if self.watch_instructions || !target.can_replay(self) {
                 let key = Key::at(text, cursor.pos, cursor.syntax)?;
                 (Some(key), self.memo.table.find(&key).map(|record| record.position))
             } else {
-                let (start, mut usage, section) = (cursor.pos, Usage::default(), &mut self.sections[self.current.index()]);
+                let (start, mut usage, section) =
+                    (cursor.pos, Usage::default(), &mut self.sections[self.current.index()]);
                 let stop = replay_plain(&mut self.memo, text, cursor, &mut section.data, &mut usage);
                 if cursor.pos != start {
                     section.has_instructions = true;
@@ -105,7 +118,11 @@ impl Assembler {
     }
 
     /// Replays the repetition that has this key. If it cannot, it gives the key under which to record it.
-    pub(crate) fn replay_repetition<'t>(&mut self, target: &mut impl Target, key: Key<'t>) -> Result<(), Option<Key<'t>>> {
+    pub(crate) fn replay_repetition<'t>(
+        &mut self,
+        target: &mut impl Target,
+        key: Key<'t>,
+    ) -> Result<(), Option<Key<'t>>> {
         match self.memo.table.find(&key).map(|record| record.position) {
             Some(position) if self.replay(target, position) => Ok(()),
             Some(position) if !self.memo.table.is_due(position) => Err(None),

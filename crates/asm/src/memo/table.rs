@@ -159,10 +159,12 @@ impl Table {
         Table { buckets, records, room, end: 4, first_valid: 4 }
     }
 
+    #[inline(always)]
     pub fn is_on(&self) -> bool {
         self.room != 0
     }
 
+    #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.end + size_of::<Slot>() > self.room
     }

@@ -13,7 +13,11 @@ pub(crate) enum Effect {
     Read(SymbolId, i64),
     Set(SymbolId, i64),
     /// The statement was an expansion at this depth, which added so many calls and bytes to the run's counts.
-    Expanded { depth: u16, calls: u16, bytes: u32 },
+    Expanded {
+        depth: u16,
+        calls: u16,
+        bytes: u32,
+    },
 }
 
 impl Effect {

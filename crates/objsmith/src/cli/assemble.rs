@@ -38,8 +38,7 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Outcome {
     args.source.warn_of_misspellings();
-    let words = super::flags::expand_response_files(args.inputs.drain(..).map(Into::into).collect(), 0)?;
-    let inputs: Vec<PathBuf> = words.into_iter().map(Into::into).collect();
+    let inputs = super::flags::expand_paths(std::mem::take(&mut args.inputs))?;
     let folder = match (&args.out_dir, &args.output, &inputs[..]) {
         (Some(folder), ..) => folder,
         (_, Some(output), [input]) => return assemble(&args, input, output),

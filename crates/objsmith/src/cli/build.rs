@@ -6,7 +6,7 @@ use objsmith_link::{BuildId, Input, Options, Strip};
 use objsmith_obj::Format;
 
 use super::source_args::{self, SourceArgs};
-use super::{Outcome, depfile, io, ld_lld};
+use super::{Outcome, depfile, flags, io, ld_lld};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,7 +16,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Sources, objects and archives, told apart by their contents
+    /// Sources, objects and archives, told apart by their contents. @FILE stands for the names in FILE
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
     /// The code object
@@ -45,7 +45,8 @@ pub struct Args {
     source: SourceArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(mut args: Args) -> Outcome {
+    args.inputs = flags::expand_paths(args.inputs)?;
     args.source.warn_of_misspellings();
     let (job, folders) = args.source.job();
     let mut files = Vec::new();
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Outcome {
         let is_object = Format::of(&file.bytes).is_some();
         files.push((
             file.name.clone(),
-            if is_object { Ok(file.bytes) } else { source_args::finish(job.assemble(file)) },
+            if is_object { Ok(file.bytes) } else { source_args::finish(job.assemble(file)).map(Into::into) },
         ));
     }
     let files = files.into_iter().map(|(name, data)| Ok((name, data?))).collect::<Outcome<Vec<_>>>()?;

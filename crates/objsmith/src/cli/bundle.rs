@@ -152,7 +152,7 @@ fn create(args: Create) -> Outcome {
         if files.iter().any(|(other, _)| *other == id) {
             return Err(Failure::Error(format!("two inputs are for {id}: link them into one with `objsmith build`")));
         }
-        files.push((id, data));
+        files.push((id, data.into_vec()));
     }
     let entries: Vec<Entry> = files.iter().map(|(id, data)| Entry { id: id.as_bytes(), data }).collect();
     let method = args.compress.map(|name| if name == "zlib" { Method::Zlib } else { Method::Zstd });
@@ -190,7 +190,7 @@ fn replace(path: &Path, new_path: &Path, output: &Path, selection: &Selection) -
     let rebuilt = rebuilt.map_err(|error| Failure::Error(error.to_string()))?;
     let permissions =
         std::fs::metadata(path).ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.permissions());
-    io::write(
+    io::write_durably(
         output,
         &bundle::replace(&data, &stored, origin.bundle, &rebuilt).map_err(|error| unreadable(&name, error))?,
     )?;

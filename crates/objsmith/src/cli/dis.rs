@@ -37,6 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    io::check_distinct(&args.input, &args.output)?;
     let (name, data) = (io::input_name(&args.input), io::read(&args.input)?);
     if bundle::holds_bundles(&data) {
         let (name, _, data) = args.selection.one_of(&name, &data)?;
@@ -65,7 +66,7 @@ fn write_source(args: &Args, name: &str, data: &[u8]) -> Outcome {
     let disassembly = disassemble(data, args.mcpu.as_deref()).map_err(failure)?;
     warn(&disassembly.warnings)?;
     if args.verify {
-        let source = SourceFile { name: format!("the source of {name}"), bytes: disassembly.source.clone() };
+        let source = SourceFile { name: format!("the source of {name}"), bytes: disassembly.source.clone().into() };
         let again =
             rebuild(data, source).or_else(|diagnostics| io::report(&diagnostics).and(Err(Failure::Reported)))?;
         if again != data {

@@ -1,7 +1,7 @@
 //! Reading another tool's command line, whose long flags may have one dash.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::vec;
 
 use super::{Failure, Outcome, io};
@@ -58,6 +58,11 @@ pub fn split(flag: &str) -> (&str, Option<&str>) {
     flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)))
 }
 
+/// The paths, with each `@file` replaced by the names in it.
+pub fn expand_paths(paths: Vec<PathBuf>) -> Outcome<Vec<PathBuf>> {
+    Ok(expand_response_files(paths.into_iter().map(Into::into).collect(), 0)?.into_iter().map(Into::into).collect())
+}
+
 pub fn expand_response_files(args: Vec<OsString>, depth: usize) -> Outcome<Vec<OsString>> {
     let mut words = Vec::with_capacity(args.len());
     for word in args {
@@ -68,7 +73,7 @@ pub fn expand_response_files(args: Vec<OsString>, depth: usize) -> Outcome<Vec<O
         if depth == DEEPEST_RESPONSE_FILE {
             return Err(Failure::Error(format!("the response file {name} includes itself, or is nested too deeply")));
         }
-        let text = String::from_utf8(io::read(Path::new(name))?);
+        let text = String::from_utf8(io::read(Path::new(name))?.into_vec());
         let text = text.map_err(|_| Failure::Error(format!("the response file {name} is not UTF-8")))?;
         words.extend(expand_response_files(split_words(text.trim_start_matches('\u{feff}')), depth + 1)?);
     }

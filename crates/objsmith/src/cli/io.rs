@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use objsmith_asm::SourceFile;
+use objsmith_asm::{Content, SourceFile};
 use objsmith_base::Diagnostic;
 
 use super::{Failure, Outcome};
@@ -20,11 +20,28 @@ pub fn input_name(path: &Path) -> String {
 }
 
 /// Reads a file, or standard input for `-`.
-pub fn read(path: &Path) -> Outcome<Vec<u8>> {
-    let mut bytes = Vec::new();
+pub fn read(path: &Path) -> Outcome<Content> {
     let result =
-        if is_standard_stream(path) { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(path) };
+        if is_standard_stream(path) { read_all(io::stdin()) } else { fs::File::open(path).and_then(map_or_read) };
     result.map_err(|error| Failure::Error(format!("cannot read {}: {error}", input_name(path))))
+}
+
+fn read_all(mut file: impl Read) -> io::Result<Content> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map(|_| bytes.into())
+}
+
+/// A large file is mapped, since new memory to copy it into would cost a good part of the run.
+#[allow(unsafe_code)]
+fn map_or_read(file: fs::File) -> io::Result<Content> {
+    #[cfg(target_os = "linux")]
+    if file.metadata()?.len() >= 1 << 18
+        // SAFETY: as for any compiler, an input must not change during the run. An output is always a new file.
+        && let Ok(map) = unsafe { memmap2::Mmap::map(&file) }
+    {
+        return Ok(Content::Lent(Box::new(map)));
+    }
+    read_all(file)
 }
 
 pub fn read_source(path: &Path) -> Outcome<SourceFile> {
@@ -37,7 +54,7 @@ pub fn check_distinct(input: &Path, output: &Path) -> Outcome {
         fs::canonicalize(input)
             .is_ok_and(|input| input.is_file() && fs::canonicalize(output).is_ok_and(|output| input == output))
     };
-    if input.file_name() == output.file_name() && is_same() {
+    if (input.file_name() == output.file_name() || output.is_symlink() || input.is_symlink()) && is_same() {
         return Err(Failure::Usage(format!("the output would replace the input {}", input.display())));
     }
     Ok(())
@@ -65,18 +82,34 @@ pub fn write_failure(path: &Path, error: io::Error) -> Failure {
 
 /// Writes a file whole or not at all, or standard output for `-`.
 pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
+    write_as(path, bytes, Worth::Rebuildable)
+}
+
+/// Like `write`, for an output that may take the place of its only input.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> Outcome {
+    write_as(path, bytes, Worth::OnlyCopy)
+}
+
+/// Whether a file must be on the disk before it replaces the old one.
+#[derive(Clone, Copy, PartialEq)]
+enum Worth {
+    Rebuildable,
+    OnlyCopy,
+}
+
+fn write_as(path: &Path, bytes: &[u8], worth: Worth) -> Outcome {
     if is_standard_stream(path) {
         write_stdout(bytes)
     } else {
-        replace(path, bytes).map_err(|error| write_failure(path, error))
+        replace(path, bytes, worth).map_err(|error| write_failure(path, error))
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], worth: Worth) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         // A link to a file stays a link. A device, a pipe or a dangling link is written through.
         Ok(link) if link.is_symlink() && path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc") => {
-            return replace(&fs::canonicalize(path)?, bytes);
+            return replace(&fs::canonicalize(path)?, bytes, worth);
         }
         Ok(other) if !other.is_file() => return fs::write(path, bytes),
         _ => {}
@@ -88,6 +121,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     let _ = rustix::fs::fallocate(draft.as_file(), rustix::fs::FallocateFlags::empty(), 0, bytes.len() as u64);
     draft.as_file_mut().write_all(bytes)?;
+    if worth == Worth::OnlyCopy {
+        draft.as_file().sync_all()?;
+    }
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }
 

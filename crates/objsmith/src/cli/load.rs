@@ -32,6 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    io::check_distinct(&args.input, &args.output)?;
     let addresses: HashMap<&[u8], u64> =
         args.define.iter().map(|(name, value)| (name.as_bytes(), *value as u64)).collect();
     let limit = args.limit.iter().rfind(|(name, _)| name == "output").map_or(Limits::default().output, |limit| limit.1);

@@ -77,6 +77,33 @@ fn a_failed_run_leaves_the_old_output_and_no_draft() {
 }
 
 #[test]
+#[cfg(unix)]
+fn no_command_replaces_its_input_even_through_a_link() {
+    let folder = Folder::new();
+    folder.write("list.txt", "k.s");
+    folder.quietly("objsmith build @list.txt -o k.hsaco");
+    std::os::unix::fs::symlink("k.s", folder.path("link.o")).unwrap();
+    let before = ["k.s", "k.hsaco"].map(|name| folder.read(name));
+    for line in
+        ["as k.s -o link.o", "build link.o -o k.s", "dis k.hsaco -o k.hsaco", "load k.hsaco --base=0 -o ./k.hsaco"]
+    {
+        assert_eq!(folder.run_with(&format!("objsmith {line}"), "").status, 2, "{line}");
+    }
+    assert!(["k.s", "k.hsaco"].map(|name| folder.read(name)) == before);
+}
+
+#[test]
+fn a_file_that_is_large_enough_to_be_mapped_may_have_a_byte_order_mark() {
+    let folder = Folder::new();
+    let padding = "; padding\n".repeat(40_000);
+    for (name, mark, padding) in [("small", "", ""), ("large", "", &padding), ("marked", "\u{feff}", &padding)] {
+        folder.write(&format!("{name}.s"), &format!("{mark}{padding}{}", example()));
+        folder.quietly(&format!("objsmith as {name}.s -o {name}.o"));
+        assert!(folder.read(&format!("{name}.o")) == folder.read("small.o"), "{name}");
+    }
+}
+
+#[test]
 fn a_wrong_call_exits_with_2() {
     let folder = Folder::new();
     for words in [

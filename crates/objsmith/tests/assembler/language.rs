@@ -106,13 +106,10 @@ fn silently_wrong_code_is_refused_by_name_and_can_be_allowed() {
     assert_eq!(lost[0].name, Some("reloc-addend-lost"));
 }
 
-/// Far enough into a source, a repeated line is looked up and not parsed.
 #[test]
-fn a_repeated_line_still_follows_its_symbols_and_counts_its_registers() {
-    let lines = "s_mov_b32 s1, k\nv_mov_b32 v9, 1\nv_mov_b32 v9, 12\n\"s_nop\" 0\ns_movk_i32 s2, 3\nv_mov_b32 v[k / 7], k / 9\n";
-    let padding = "\n".repeat(64);
-    let round =
-        |k: u32| format!("k = {k}\n.set .amdgcn.next_free_vgpr, 0\n{lines}.long .amdgcn.next_free_vgpr\n{padding}");
-    let apart: Vec<u8> = (0..600).flat_map(|k| bytes(&round(k))).collect();
-    assert_eq!(bytes(&(0..600).map(round).collect::<String>()), apart);
+fn a_word_in_hexadecimal_ends_only_where_its_digits_do() {
+    let quads = |values: [u64; 4]| values.map(u64::to_le_bytes).concat();
+    let source = ".quad 0x89abCDef,0x0000000012, 0x1234567+1, 0x00000010U\n";
+    assert_eq!(bytes(source), quads([0x89ab_cdef, 0x12, 0x123_4568, 0x10]));
+    assert_eq!(errors(".short 0x00010000\n.long 0x1234567g\n").len(), 2);
 }

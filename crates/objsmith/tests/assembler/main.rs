@@ -8,6 +8,7 @@ mod library;
 mod limits;
 mod manual;
 mod recorded;
+mod replay;
 
 use std::path::{Path, PathBuf};
 

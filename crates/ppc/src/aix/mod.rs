@@ -18,7 +18,10 @@ mod write;
 
 use std::collections::HashMap;
 
-use objsmith_asm::{Alignment, Assembler, Definition, Dialect, Fixup, InstructionSite, SymbolId, Target, Usage};
+use objsmith_asm::{
+    Alignment, Assembler, Assembly, Definition, Dialect, Fixup, InstructionSite, Options, SourceFile, SymbolId, Target,
+    Usage,
+};
 use objsmith_base::{Cursor, Result, Syntax};
 
 use crate::isa::{self, NOP, Parser, Spelling, Symbols};
@@ -98,6 +101,12 @@ impl Aix {
         (home.section, home.address - self.layout.sections[home.section].address + site.offset)
     }
 
+    /// The assembler's loop is compiled here, so that the crates above need not be built for speed.
+    #[inline(never)]
+    pub fn assemble(&mut self, source: SourceFile, options: &Options) -> Assembly {
+        objsmith_asm::assemble(self, source, options)
+    }
+
     fn pointer_size(&self) -> u8 {
         if self.wide { 8 } else { 4 }
     }
@@ -145,7 +154,8 @@ fn offset_in_section(asm: &Assembler) -> Option<i64> {
 
 impl Symbols for Assembler {
     fn is_constant(&mut self, name: &[u8]) -> bool {
-        let constant = self.find_symbol(name).filter(|&id| matches!(self.symbol(id).definition, Definition::Constant(_)));
+        let constant =
+            self.find_symbol(name).filter(|&id| matches!(self.symbol(id).definition, Definition::Constant(_)));
         if constant.is_none() {
             // The name may yet be set, and then hide its register.
             self.never_replay_statement();

@@ -16,6 +16,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a source that names no target is likely to be for AIX.
+    pub fn resembles(source: &[u8]) -> bool {
+        source.array_windows().any(|word| word == b".csect")
+    }
+
     /// `None` if the target is not PowerPC.
     pub fn new(triple: Option<&str>, cpu: Option<&str>, source: &[u8]) -> Result<Option<Settings>, String> {
         let Some(wide) = triple.map_or_else(|| Ok(declared_form(source)), form_of_triple)? else { return Ok(None) };

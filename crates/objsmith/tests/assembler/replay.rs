@@ -1,0 +1,172 @@
+//! A statement that has been seen before is replayed from a record. That must never show.
+
+use fastrand::Rng;
+use objsmith::Options;
+
+/// Enough statements for the table to be made, and enough text after the last for it to be looked up.
+fn warmed(source: &str) -> String {
+    format!(".rept 1100\nwarm = 0\n.endr\n{source}{}", "\n".repeat(400))
+}
+
+/// The same source with no statement that could be looked up: each is too long, and holds a `/`.
+fn never_replayed(source: &str) -> String {
+    source.lines().map(|line| format!("{line}/*{:256}*/\n", "")).collect()
+}
+
+/// The object, or each error's message and line.
+fn outcome(source: &str, options: &Options) -> Result<Vec<u8>, Vec<(String, u32)>> {
+    let place = |error: &objsmith::Diagnostic| (error.message.clone(), crate::line_and_column(error).0);
+    let assembled = objsmith::assemble(warmed(source), options);
+    assembled.map(|object| object.bytes).map_err(|error| error.diagnostics().iter().map(place).collect())
+}
+
+/// Statements that a record can hold. `#` is an argument or a number, and `$` a variable.
+const PLAIN: &[&str] = &[
+    "s_nop 0",
+    "v_mov_b32 v40, v3",
+    "v_mov_b32 v[$ & 63], #",
+    "s_add_u32 s[#], s1, $ * 1000",
+    "v_fma_f32 v1, v[#], -v2, 1.0",
+    "v_cmp_eq_u32 vcc_lo, v1, v2",
+    "$ = ($ + 1) & 3",
+    "$ = #",
+    ".set $, $ + # & 7",
+    ".if $ & 1\ns_nop 1\n.elseif #\ns_nop 2\n.else\n$ = 2\n.endif",
+    ".rept $ & 3\nv_mov_b32 v[\\+ + 9], $\n.endr",
+    ".irp r, 1, 2\ns_mov_b32 s\\r, $\n$ = \\r\n.endr",
+];
+
+/// Statements that change what a later one means, or that depend on more than constants.
+const UNUSUAL: &[&str] = &[
+    ".long .amdgcn.next_free_vgpr, .amdgcn.next_free_sgpr",
+    "s_movk_i32 s0, .amdgcn.next_free_vgpr",
+    ".set .amdgcn.next_free_vgpr, 0",
+    ".amdgcn.next_free_sgpr = 1",
+    ".byte $, 0, 0, 0",
+    "1: s_branch 1b",
+    "s_mov_b32 s0, later",
+    ".ifdef flag\ns_nop 3\n.endif",
+    "flag = 1",
+    ".p2align 4",
+    ".loc 1 #",
+    ".section .text.other,\"ax\"",
+    ".text",
+    ".altmacro",
+    ".noaltmacro",
+    ".macro s_nop n\ns_sleep \\n\n.endm\ns_nop 0\n.purgem s_nop",
+    ".objsmith_wavefront_size 64\nv_cmp_eq_u32 vcc, v1, v2\n.objsmith_wavefront_size 32",
+    ".objsmith_unused_source 0x80\nv_add_f32_e64 v0, v1, v2\n.objsmith_unused_source 0\nv_add_f32_e64 v0, v1, v2",
+    ".if 1\ns_nop 4\nclose",
+    "open\ns_nop 5\n.endif",
+    "count",
+    "leave #",
+];
+
+const PRELUDE: &str = ".file 1 \"a.c\"\nx = 0\ny = 1\n\
+    .macro close\ns_nop 6\n.endif\n.endm\n\
+    .macro open\n.if 1\n.endm\n\
+    .macro count\ns_movk_i32 s0, \\@\ns_movk_i32 s1, \\+\n.endm\n\
+    .macro leave n\n.if \\n\n.exitm\n.endif\ns_nop 7\n.endm\n";
+
+fn statements(rng: &mut Rng, count: usize, macros: usize, in_macro: bool) -> String {
+    let mut text = String::new();
+    for _ in 0..count {
+        let line = match rng.u8(..12) {
+            0 => UNUSUAL[rng.usize(..UNUSUAL.len())].into(),
+            1..=5 if macros > 0 => format!("m{} #", rng.usize(..macros)),
+            _ => PLAIN[rng.usize(..PLAIN.len())].to_string(),
+        };
+        for character in line.chars().chain(['\n']) {
+            match character {
+                '#' if in_macro && rng.bool() => text += "\\a",
+                '#' => text.push(rng.digit(2)),
+                '$' => text.push(if rng.bool() { 'x' } else { 'y' }),
+                _ => text.push(character),
+            }
+        }
+    }
+    text
+}
+
+fn program(rng: &mut Rng) -> String {
+    let define = |index| {
+        let count = rng.usize(1..4);
+        format!(".macro m{index} a\n{}.endm\n", statements(rng, count, index, true))
+    };
+    let macros: String = (0..4).map(define).collect();
+    format!("{PRELUDE}{macros}{}count\n.long x, y, .amdgcn.next_free_vgpr\nlater:\n", statements(rng, 120, 4, false))
+}
+
+#[test]
+fn random_programs_give_the_same_object_whether_or_not_they_are_replayed() {
+    let programs = std::env::var("REPLAY_PROGRAMS").map_or(100, |count| count.parse().unwrap());
+    let mut assembled = 0;
+    for seed in 0..programs {
+        let source = program(&mut Rng::with_seed(seed));
+        let options = Options::new().mcpu("gfx1030");
+        let replayed = outcome(&source, &options);
+        assert!(replayed == outcome(&never_replayed(&source), &options), "seed {seed}:\n{source}");
+        assembled += u64::from(replayed.is_ok());
+    }
+    assert!(assembled > programs / 2, "only {assembled} programs were valid");
+}
+
+#[track_caller]
+fn assert_replay_does_not_show(source: &str, options: &Options) -> Result<Vec<u8>, Vec<(String, u32)>> {
+    let replayed = outcome(source, options);
+    assert!(replayed == outcome(&never_replayed(source), options), "{source}");
+    replayed
+}
+
+#[test]
+fn a_known_line_is_still_refused_where_it_is_wrong() {
+    let sources = [
+        "v_cmp_eq_u32 vcc_lo, v1, v2\n.objsmith_wavefront_size 64\nv_cmp_eq_u32 vcc_lo, v1, v2",
+        "s_nop 70000\ns_nop 70000",
+        "k = 1\nv_mov_b32 v[k], 0\nk = 256\nv_mov_b32 v[k], 0",
+        ".macro m\nk = 1\n.endm\nm\nm\nk:\nm",
+        ".macro m\n.warning \"w\"\n.err\n.endm\nm\nm",
+        ".macro close\n.endif\n.endm\n.if 1\nclose\nclose",
+        ".macro m\ns_nop 0\n.endm\nm\n.purgem m\nm",
+        "v_mov_b32 v1, 0\n.set .amdgcn.next_free_vgpr, unknown\nv_mov_b32 v1, 0",
+    ];
+    for source in sources {
+        assert!(assert_replay_does_not_show(source, &Options::new().mcpu("gfx1030")).is_err(), "{source}");
+    }
+}
+
+#[test]
+fn a_replayed_call_counts_against_the_limits() {
+    let inner = ".macro a\ns_nop 0\n.endm\n.macro b\na\n.endm\nb\n";
+    let deeper = format!("{inner}.macro c\nb\n.endm\nc");
+    assert!(outcome(inner, &crate::gfx942().limit("macro-depth", 2)).is_ok());
+    assert!(outcome(&deeper, &crate::gfx942().limit("macro-depth", 2)).is_err());
+    let options = crate::gfx942().limit("expansion", 40_000);
+    assert!(outcome(inner, &options).is_ok());
+    assert!(outcome(&(inner.to_string() + &"b\n".repeat(1000)), &options).is_err());
+}
+
+#[test]
+fn a_quote_may_reach_past_what_looks_like_a_comment() {
+    let source = ".macro m a\n.irpc c,\"\\a\"\ns_nop 0\n.endr\n.endm\nm '\nm ';'\n";
+    assert_replay_does_not_show(source, &crate::gfx942()).unwrap();
+}
+
+#[test]
+fn on_aix_a_name_may_become_a_constant_and_the_position_unaligned() {
+    let options = Options::new().triple("powerpc64-ibm-aix");
+    assert_replay_does_not_show("nop\nli r3, 1\nli r3, 1\n.set r3, 9\nnop\nli r3, 1; li r3, 1", &options).unwrap();
+    assert_replay_does_not_show("nop\nnop\nnop\n.byte 1\nnop", &options).unwrap_err();
+}
+
+#[test]
+fn a_source_with_more_distinct_lines_than_the_table_holds_is_whole() {
+    let line = |number: u32| format!("\ts_mov_b32 s{}, {} ; note\n", number % 100, 1000 + number % 30_000);
+    let code = |number: u32| [0xbe80_00ff | (number % 100) << 16, 1000 + number % 30_000].map(u32::to_le_bytes);
+    let wanted: Vec<u8> = (0..70_000).flat_map(code).flatten().collect();
+    assert!(crate::bytes(&(0..70_000).map(line).collect::<String>()) == wanted);
+    let repeated = ".rept 30000\ns_mov_b32 s0, 1000 + \\+\n.endr\n";
+    let wanted: Vec<u8> =
+        (1000..31_000).flat_map(|value| [0xbe80_00ff, value].map(u32::to_le_bytes)).flatten().collect();
+    assert!(crate::bytes(repeated) == wanted);
+}
