@@ -6,7 +6,9 @@ use crate::constant::{self, Constant, INVERSE_TWO_PI, LITERAL32, LITERAL64, fits
 use crate::inst::{Encoding, FIRST_VECTOR, Fixup, FixupKind, Operand, Operation, mark};
 use crate::modifier::Syntax;
 use crate::register::{APERTURES, VCC};
-use crate::tables::{Form, Format, Kind, NO_BIT, Signature, Slot, Variant, Words, class, joined, slot, style};
+use crate::tables::{
+    Candidate, Form, Format, Kind, NO_BIT, Signature, Slot, Variant, Words, class, joined, slot, style,
+};
 use crate::{Feature, Isa};
 
 /// Why a form does not fit, ordered by how near it came.
@@ -28,24 +30,20 @@ impl Isa {
     #[inline(never)]
     pub(crate) fn select(
         &self,
-        forms: &[u16],
+        forms: &[Candidate],
         variants: u16,
         operation: &mut Operation,
         encoding: &mut Encoding,
     ) -> bool {
         let first_half = (encoding.tail_size != 0).then_some(*encoding);
-        for &id in forms {
-            let form = Form::get(id);
-            let signature = form.signature();
+        for candidate in forms.iter().filter(|candidate| candidate.is_among(variants)) {
+            let signature = candidate.signature();
             let outline = signature.outlines[usize::from(operation.operands.len() == signature.fewest_operands.into())];
-            if signature.variant.bit() & variants == 0
-                || operation.outline & !outline != 0
-                || operation.written & !signature.takes != 0
-            {
+            if operation.outline & !outline != 0 || operation.written & !signature.takes != 0 {
                 continue;
             }
-            if self.fit(form, operation, encoding).is_ok() {
-                operation.form = id;
+            if self.fit_as(candidate.form(), signature, operation, encoding).is_ok() {
+                operation.form = candidate.id();
                 return true;
             }
             // A form that does not fit adds no bits, but may have left a literal.
@@ -54,9 +52,18 @@ impl Isa {
         false
     }
 
-    #[inline(always)]
     pub(crate) fn fit(&self, form: &Form, operation: &Operation, encoding: &mut Encoding) -> Result<(), Misfit> {
-        let signature = form.signature();
+        self.fit_as(form, form.signature(), operation, encoding)
+    }
+
+    #[inline(always)]
+    fn fit_as(
+        &self,
+        form: &Form,
+        signature: &Signature,
+        operation: &Operation,
+        encoding: &mut Encoding,
+    ) -> Result<(), Misfit> {
         if signature.has(self.lacks) {
             return Err(Misfit::Mode);
         }

@@ -7,9 +7,7 @@ use crate::encode::Misfit;
 use crate::inst::{Encoding, Operand, Operation, mark};
 use crate::modifier::{Mod, Syntax};
 use crate::parse::{Candidates, split_suffix};
-use crate::tables::{
-    Form, Format, Kind, MNEMONICS, Mnemonic, NO_BIT, Signature, Slot, Variant, class, slot, style, traits,
-};
+use crate::tables::{Format, Kind, MNEMONICS, Mnemonic, NO_BIT, Signature, Slot, Variant, class, slot, style, traits};
 use crate::{Inst, Isa, Processor};
 
 /// `gfx900 to gfx90c, gfx942`: the processors for which `has` holds.
@@ -48,7 +46,7 @@ fn other_name(isa: &Isa, mnemonic: &Mnemonic) -> Option<String> {
     let has_name = |node: &u32| !mnemonic.forms(*node).is_empty();
     let newest = (0..u32::BITS).rev().map(|index| 1 << index).find(has_name)?;
     let means_name =
-        |old: &&Mnemonic| old.forms(newest).first().is_some_and(|&form| Form::get(form).mnemonic().name() == name);
+        |old: &&Mnemonic| old.forms(newest).first().is_some_and(|first| first.form().mnemonic().name() == name);
     let exists = |name: &String| Mnemonic::find(name.as_bytes()).is_some_and(|found| !found.forms(isa.node).is_empty());
     let older = MNEMONICS.iter().filter(means_name);
     respelt.chain(older.map(|old| old.name().to_owned())).find(exists)
@@ -151,7 +149,7 @@ fn wrong_modifier(signature: &Signature, operation: &Operation, index: usize) ->
 #[cold]
 pub(crate) fn misfit(isa: &Isa, candidates: Candidates, operation: &Operation, end: &Cursor) -> Error {
     let at = |pos: u32, message: String| Error::new(pos as usize, message);
-    let forms = candidates.forms.iter().map(|&id| Form::get(id));
+    let forms = candidates.forms.iter().map(|candidate| candidate.form());
     let attempts = forms.filter(|form| form.signature().variant.bit() & candidates.variants != 0).map(|form| {
         let misfit = isa.fit(form, operation, &mut Encoding::default()).err();
         (operation.written & !form.signature().takes == 0, misfit, form)
@@ -208,7 +206,7 @@ pub(crate) fn dual_misfit(isa: &Isa, x: Candidates, y: Candidates, inst: &Inst, 
     ];
     for (half, operation, variants, which) in halves {
         let half = Candidates { variants: half.variants & variants, ..half };
-        if half.forms.iter().all(|&id| Form::get(id).signature().variant.bit() & half.variants == 0) {
+        if half.forms.iter().all(|candidate| !candidate.is_among(half.variants)) {
             return Error::new(
                 operation.pos as usize,
                 format!("this cannot be the {which} half of a dual instruction"),

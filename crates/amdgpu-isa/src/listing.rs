@@ -26,7 +26,7 @@ pub fn instructions(isa: &Isa) -> Vec<Entry> {
     let mut aliases: std::collections::HashMap<u16, Vec<&'static str>> = std::collections::HashMap::new();
     let mut own = Vec::new();
     for mnemonic in &MNEMONICS {
-        for &id in mnemonic.forms(isa.node).iter().filter(|&&id| !Form::get(id).signature().has(isa.lacks)) {
+        for id in mnemonic.forms(isa.node).iter().filter(|it| !it.signature().has(isa.lacks)).map(|it| it.id()) {
             match Form::get(id).mnemonic().name() == mnemonic.name() {
                 true => own.push(id),
                 false => aliases.entry(id).or_default().push(mnemonic.name()),

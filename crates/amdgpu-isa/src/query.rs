@@ -1,5 +1,7 @@
 //! What an instruction does, for a disassembler or a checker.
 
+use std::hint::select_unpredictable;
+
 use crate::constant::{self, Constant};
 use crate::inst::{FIRST_VECTOR, Operand, Operation, mark};
 use crate::modifier::Mod;
@@ -110,24 +112,9 @@ impl Inst {
     #[inline(always)]
     pub fn registers_named(&self, isa: &Isa) -> [u32; 3] {
         let mut ends = [0; 3];
-        let mut note = |operation: &Operation| {
-            for operand in &*operation.operands {
-                let end = operand.code().wrapping_add(operand.registers.into());
-                if operand.is(class::VGPR | class::HALF) {
-                    ends[1] = ends[1].max(end - FIRST_VECTOR);
-                } else if operand.is(class::SGPR) && end <= isa.sgprs.into() {
-                    ends[0] = ends[0].max(end);
-                } else if operand.is(class::AGPR) {
-                    ends[2] = ends[2].max(end - FIRST_VECTOR);
-                } else if operand.is(class::LIST) {
-                    let list = operation.list.iter().map(|&(first, count)| u32::from(first) + u32::from(count));
-                    ends[1] = list.fold(ends[1], u32::max);
-                }
-            }
-        };
-        note(&self.first);
+        self.first.raise_to_registers(isa, &mut ends);
         if self.is_dual {
-            note(&self.second);
+            self.second.raise_to_registers(isa, &mut ends);
         }
         ends
     }
@@ -185,6 +172,24 @@ impl Inst {
             }
             class::NUMBER | class::SYMBOLIC => OperandValue::Number(operand.value),
             _ => OperandValue::Other,
+        }
+    }
+}
+
+impl Operation {
+    /// Classes come in no order that a processor could predict, so there is no branch on them.
+    #[inline(always)]
+    fn raise_to_registers(&self, isa: &Isa, [scalar, vector, accumulator]: &mut [u32; 3]) {
+        for operand in &*self.operands {
+            let end = operand.code().wrapping_add(operand.registers.into());
+            let raise = |most: &mut u32, counts, end| *most = select_unpredictable(counts, end, 0).max(*most);
+            raise(scalar, operand.is(class::SGPR) & (end <= isa.sgprs.into()), end);
+            raise(vector, operand.is(class::VGPR | class::HALF), end.wrapping_sub(FIRST_VECTOR));
+            raise(accumulator, operand.is(class::AGPR), end.wrapping_sub(FIRST_VECTOR));
+        }
+        if self.classes & class::LIST != 0 {
+            let ends = self.list.iter().map(|&(first, count)| u32::from(first) + u32::from(count));
+            *vector = ends.fold(*vector, u32::max);
         }
     }
 }

@@ -359,16 +359,9 @@ impl ModifierSlot {
     }
 }
 
-/// What the instructions that differ only in their opcode share.
+/// What the instructions that differ only in their opcode share. What the assembler needs most fills a cache line.
+#[repr(C, align(64))]
 pub(crate) struct Signature {
-    /// The bits that identify a form.
-    pub mask: u128,
-    /// Unused bits that LLVM decodes only when they have their default.
-    pub strict: u128,
-    /// The fields of all its modifiers.
-    modifier_bits: u128,
-    /// Whether no modifier is written while those fields are as in the form.
-    has_silent_defaults: bool,
     /// A bit for each modifier.
     pub takes: u128,
     /// The outlines that may fit, with all operands and with the fewest. They turn most wrong forms away at once.
@@ -388,6 +381,14 @@ pub(crate) struct Signature {
     pub family: Family,
     pub variant: Variant,
     pub rule: Rule,
+    /// The bits that identify a form.
+    pub mask: u128,
+    /// Unused bits that LLVM decodes only when they have their default.
+    pub strict: u128,
+    /// The fields of all its modifiers.
+    modifier_bits: u128,
+    /// Whether no modifier is written while those fields are as in the form.
+    has_silent_defaults: bool,
 }
 
 impl Signature {
@@ -459,6 +460,33 @@ pub(crate) struct Mnemonic(u32, Run);
 
 pub(crate) struct Choice(u32, Run);
 
+/// A form, with its signature and variant at hand, since most that are tried are turned away by those alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate(u16, u16, Variant);
+
+impl Candidate {
+    #[inline(always)]
+    pub fn id(self) -> u16 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn form(self) -> &'static Form {
+        Form::get(self.0)
+    }
+
+    #[inline(always)]
+    pub fn signature(self) -> &'static Signature {
+        &SIGNATURES[self.1 as usize]
+    }
+
+    /// `variants` has a bit for each.
+    #[inline(always)]
+    pub fn is_among(self, variants: u16) -> bool {
+        self.2.bit() & variants != 0
+    }
+}
+
 impl Mnemonic {
     #[inline(always)]
     pub fn find(name: &[u8]) -> Option<&'static Mnemonic> {
@@ -473,7 +501,7 @@ impl Mnemonic {
 
     /// The forms on `node`, in the order in which to try them.
     #[inline(always)]
-    pub fn forms(&self, node: u32) -> &'static [u16] {
+    pub fn forms(&self, node: u32) -> &'static [Candidate] {
         self.1.of(&CHOICES).iter().find(|choice| choice.0 & node != 0).map_or(&[], |choice| choice.1.of(&CANDIDATES))
     }
 }

@@ -134,6 +134,11 @@ impl Sources {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_in_main_file(&self) -> bool {
+        self.frames.len() == 1
+    }
+
     /// The text being read.
     pub(crate) fn text(&self) -> &Text {
         &self.frames[self.frames.len() - 1].text

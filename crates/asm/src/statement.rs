@@ -31,13 +31,14 @@ impl Assembler {
             let key =
                 if may_replay(cursor.skip_indent()) { self.replay_statements(target, text, &mut cursor) } else { None };
             let byte = cursor.peek();
+            if byte == b'\n' || cursor.at_plain_comment() {
+                cursor.next_statement();
+                continue;
+            }
             self.sources.statement = cursor.pos;
             let result = if cursor.syntax.starts_name(byte) {
                 let name = cursor.take_long_name();
                 self.statement(target, name, key, &mut cursor)
-            } else if byte == b'\n' || cursor.at_plain_comment() {
-                cursor.next_statement();
-                continue;
             } else {
                 self.unusual_statement(target, &mut cursor)
             };

@@ -8,7 +8,7 @@ mod registers;
 use objsmith_base::{Cursor, Error, Expressions, Result};
 
 use crate::inst::{Encoding, Operation};
-use crate::tables::{Form, Mnemonic, Variant};
+use crate::tables::{Candidate, Mnemonic, Variant};
 use crate::{Inst, Isa, exact, explain, rules};
 
 /// Each dual encoding's two halves, in the order in which to try them.
@@ -17,7 +17,7 @@ const DUAL_VARIANTS: [(Variant, Variant); 2] = [(Variant::DualX, Variant::DualY)
 /// What a written mnemonic may stand for.
 #[derive(Clone, Copy)]
 pub(crate) struct Candidates {
-    pub forms: &'static [u16],
+    pub forms: &'static [Candidate],
     /// A bit for each variant that its suffix allows.
     pub variants: u16,
 }
@@ -100,7 +100,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
         };
         operation.clear();
         operation.pos = pos as u32;
-        self.operands(Form::get(candidates.forms[0]).signature(), operation)?;
+        self.operands(candidates.forms[0].signature(), operation)?;
         Ok(candidates)
     }
 
@@ -121,7 +121,7 @@ impl Isa {
     fn select_dual(&self, x: Candidates, y: Candidates, inst: &mut Inst, cursor: &Cursor) -> Result<()> {
         let mut fault: Option<Error> = None;
         let mut order = DUAL_VARIANTS;
-        if rules::dual::is_bfloat_dot(Form::get(x.forms[0]).signature()) {
+        if rules::dual::is_bfloat_dot(x.forms[0].signature()) {
             order.reverse();
         }
         for (x_variant, y_variant) in order {

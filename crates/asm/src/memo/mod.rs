@@ -4,6 +4,7 @@
 //! those that it set, and is replayed only while what it read still holds. Whatever else a statement does, such as a
 //! label, a fixup, data or a message, spoils the record of that statement and of each expansion around it.
 
+mod ahead;
 mod record;
 mod replay;
 mod table;
@@ -48,8 +49,7 @@ pub(crate) struct Memo {
     effects: Vec<Effect>,
     /// The source's length, and how many more statements are parsed before a table is worth its memory.
     planned: Option<(usize, u32)>,
-    /// The addresses of the text whose records were last prefetched.
-    prefetched: std::ops::Range<usize>,
+    ahead: ahead::Ahead,
 }
 
 impl Memo {

@@ -3,7 +3,6 @@
 use objsmith_base::text::push_first;
 use objsmith_base::{Cursor, Value};
 
-use super::table::PREFETCHED;
 use super::{Effect, Key, Memo, Usage};
 use crate::{Assembler, Definition, Target};
 
@@ -16,30 +15,9 @@ pub(crate) fn may_replay(byte: u8) -> bool {
 /// The statement at which a run of replayed instructions ends: its key, and the position of its record.
 type Stop<'t> = (Option<Key<'t>>, Option<usize>);
 
-impl Memo {
-    /// Prefetches for the lines from the cursor on, whatever they turn out to be, and returns the position after them.
-    #[inline(never)]
-    fn prefetch(&mut self, text: &[u8], mut cursor: Cursor) -> usize {
-        let (start, mut hashes) = (cursor.pos, [0; PREFETCHED]);
-        for hash in &mut hashes {
-            if let Some(key) = Key::at(text, cursor.pos, cursor.syntax) {
-                (*hash, cursor.pos) = (key.hash, cursor.pos + key.text().len());
-            }
-            if cursor.peek() != b'\n' {
-                cursor.seek_end_of_line();
-            }
-            cursor.pos += 1;
-            cursor.skip_indent();
-        }
-        self.table.prefetch(&hashes);
-        self.prefetched = text.as_ptr().addr() + start..text.as_ptr().addr() + cursor.pos;
-        cursor.pos
-    }
-}
-
 /// Appends to `code` the known instructions from the cursor on that depend on nothing. This is the hottest loop.
 #[inline(never)]
-fn replay_plain<'t>(
+fn replay_plain<'t, const LOOKS_AHEAD: bool>(
     memo: &mut Memo,
     text: &'t [u8],
     at: &mut Cursor,
@@ -47,18 +25,12 @@ fn replay_plain<'t>(
     usage: &mut Usage,
 ) -> Stop<'t> {
     let (mut cursor, mut most) = (*at, *usage);
-    let mut prefetched = match memo.table.is_large() && text.len() > 1 << 19 {
-        true if memo.prefetched.contains(&(text.as_ptr().addr() + cursor.pos)) => {
-            memo.prefetched.end - text.as_ptr().addr()
-        }
-        true => 0,
-        false => usize::MAX,
-    };
     let stop = 'run: loop {
-        if cursor.pos >= prefetched {
-            prefetched = memo.prefetch(text, cursor);
-        }
-        let Some(key) = Key::at(text, cursor.pos, cursor.syntax) else { break (None, None) };
+        let key = match LOOKS_AHEAD {
+            true => memo.ahead.key(&memo.table, text, &cursor),
+            false => Key::at(text, cursor.pos, cursor.syntax),
+        };
+        let Some(key) = key else { break (None, None) };
         let Some(record) = memo.table.find(&key) else { break (Some(key), None) };
         let Some(bytes) = record.short_code() else { break (Some(key), Some(record.position)) };
         push_first(code, bytes, record.code().len());
@@ -97,7 +69,10 @@ impl Assembler {
             } else {
                 let (start, mut usage, section) =
                     (cursor.pos, Usage::default(), &mut self.sections[self.current.index()]);
-                let stop = replay_plain(&mut self.memo, text, cursor, &mut section.data, &mut usage);
+                let stop = match self.memo.table.is_large() && self.sources.is_in_main_file() {
+                    true => replay_plain::<true>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
+                    false => replay_plain::<false>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
+                };
                 if cursor.pos != start {
                     section.has_instructions = true;
                     self.note_replayed(target, usage);

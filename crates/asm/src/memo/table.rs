@@ -1,5 +1,7 @@
 //! A bounded table from a statement's text to what it did.
 
+use std::hint::select_unpredictable;
+
 use objsmith_base::Syntax;
 use objsmith_base::scan::{self, Block};
 
@@ -13,9 +15,6 @@ const HEADER: usize = 16;
 const PATIENCE: usize = 3;
 /// A bucket's entry is a tag from the hash above the record's position in words.
 const POSITION_BITS: u32 = 22;
-/// How many statements are prefetched at a time.
-pub(super) const PREFETCHED: usize = 32;
-
 /// How many bytes must be readable from the start of a statement for it to have a key.
 pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
 type Window = [u8; WINDOW];
@@ -78,6 +77,12 @@ impl<'t> Key<'t> {
             }
             (hash, at) = (mix(hash, block(window, at), BLOCK), at.checked_add(BLOCK as u8)?);
         }
+    }
+
+    /// The key that `at` gave before.
+    #[inline(always)]
+    pub(super) fn known(text: &'t [u8], start: usize, length: u8, hash: u64) -> Option<Self> {
+        Some(Key { window: text.get(start..)?.first_chunk()?, length, hash })
     }
 
     /// Any text from `start` to `end`, such as a repetition with its body.
@@ -188,37 +193,35 @@ impl Table {
         Some(Record { slot: self.records.get(position..position + size_of::<Slot>())?.first_chunk()?, position })
     }
 
-    #[inline(always)]
-    fn likely_entry(&self, hash: u64) -> u32 {
-        let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
-        let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
-        std::hint::select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32)
-    }
-
-    /// Whether the records have outgrown a processor's own cache.
+    /// Whether it has outgrown a processor's own cache.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
-        self.end > 1 << 19
+        self.end + 8 * self.buckets.len() > 1 << 19
     }
 
-    /// Loads the buckets and records of some statements. Loads that wait on nothing overlap, where a lookup's cannot.
-    pub fn prefetch(&self, hashes: &[u64]) {
-        let mut entries = [0; PREFETCHED];
-        for (entry, &hash) in entries.iter_mut().zip(hashes) {
-            *entry = self.likely_entry(hash);
-        }
-        let byte = |position: usize| self.records.get(position).copied().unwrap_or(0);
-        let load = |entry: &u32| byte(position_of(*entry)) ^ byte(position_of(*entry) + 2 * BLOCK);
-        std::hint::black_box(entries.iter().fold(0, |all, entry| all ^ load(entry)));
+    /// The position of the only record that can have this hash, or 0.
+    #[inline(always)]
+    pub fn likely_position(&self, hash: u64) -> usize {
+        let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
+        let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
+        let entry = select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
+        select_unpredictable(entry >> POSITION_BITS == tag(hash), position_of(entry), 0)
+    }
+
+    /// Loads the parts of a record that a lookup of so long a text reads first and last.
+    #[inline(always)]
+    pub fn touch(&self, position: usize, length: u8) -> u8 {
+        self.record(position)
+            .map_or(0, |Record { slot, .. }| slot[0] ^ slot[HEADER + BLOCK] ^ slot[HEADER + usize::from(length | 31)])
     }
 
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<Record<'_>> {
-        let entry = self.likely_entry(key.hash);
-        if entry >> POSITION_BITS != tag(key.hash) || position_of(entry) < self.first_valid {
+        let position = self.likely_position(key.hash);
+        if position < self.first_valid {
             return None;
         }
-        let record = self.record(position_of(entry)).filter(|record| record.slot[0] == key.length)?;
+        let record = self.record(position).filter(|record| record.slot[0] == key.length)?;
         let mut at = 0;
         loop {
             let differences = scan::differences(block(&record.slot[HEADER..], at), block(key.window, at));
@@ -257,10 +260,10 @@ impl Table {
         slot[..4].copy_from_slice(&[key.length, code_length, count, if is_replaced { 16 } else { 0 }]);
         slot[4..8].copy_from_slice(&(effects.start as u32).to_le_bytes());
         slot[8..HEADER].copy_from_slice(&usage.0.to_le_bytes());
-        // Fixed lengths take no call.
-        match length <= 2 * BLOCK {
-            true => slot[HEADER..][..2 * BLOCK].copy_from_slice(&key.window[..2 * BLOCK]),
-            false => slot[HEADER..][..WINDOW].copy_from_slice(key.window),
+        // A fixed length takes no call.
+        match length <= 3 * BLOCK {
+            true => slot[HEADER..][..3 * BLOCK].copy_from_slice(&key.window[..3 * BLOCK]),
+            false => slot[HEADER..][..length].copy_from_slice(key.text()),
         }
         let room = &mut slot[HEADER + length..];
         match (code.first_chunk::<4>(), code.last_chunk::<4>()) {

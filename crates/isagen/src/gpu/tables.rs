@@ -251,7 +251,11 @@ fn emit_forms(instructions: &Instructions, pool: &mut StringPool, source: &mut S
     }
     source.array("MNEMONICS", "Mnemonic", mnemonics);
     source.array("CHOICES", "Choice", choices);
-    source.array("CANDIDATES", "u16", candidates.items);
+    let candidate = |&id: &usize| {
+        let signature = instructions.forms[id].signature;
+        format!("Candidate({id}, {signature}, Variant::{})", camel_case(&instructions.signatures[signature].variant))
+    };
+    source.array("CANDIDATES", "Candidate", candidates.items.iter().map(candidate));
     emit_hash_functions(source);
     PerfectHash::new(&names)?.emit(source, "mnemonic_index");
     Ok(())
