@@ -55,6 +55,8 @@ impl<'a> Cursor<'a> {
                 return byte;
             } else if byte != b'/' {
                 self.pos += 1;
+            } else if self.peek_at(1) != b'*' {
+                return byte;
             } else {
                 match block_comment_end(self.text, self.pos) {
                     Some(end) => self.pos = end,

@@ -62,7 +62,10 @@ pub fn push_hex(out: &mut Vec<u8>, value: u64, width: u32) {
 /// Writes a string in double quotes, in printable ASCII, so that `Cursor::string` reads the same bytes back.
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
-    for &byte in bytes {
+    let plain =
+        bytes.iter().take_while(|&&byte| (b' '..=b'~').contains(&byte) && byte != b'"' && byte != b'\\').count();
+    out.extend_from_slice(&bytes[..plain]);
+    for &byte in &bytes[plain..] {
         match byte {
             b'"' | b'\\' => out.extend([b'\\', byte]),
             b'\n' => out.extend(b"\\n"),

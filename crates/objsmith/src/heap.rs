@@ -66,13 +66,12 @@ fn advise_huge_pages(start: *mut u8, size: usize) {
     unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
 }
 
-/// A block that `realloc` and `free` take, in whole huge pages.
+/// A block that `realloc` and `free` take, with huge pages wherever it fills at least half of one.
 fn large_block(size: usize) -> *mut u8 {
-    let size = size.next_multiple_of(HUGE_PAGE);
     // SAFETY: the alignment is a power of two, and the size is a multiple of it.
-    let block = unsafe { libc::aligned_alloc(HUGE_PAGE, size) }.cast::<u8>();
+    let block = unsafe { libc::aligned_alloc(HUGE_PAGE, size.next_multiple_of(HUGE_PAGE)) }.cast::<u8>();
     if !block.is_null() {
-        advise_huge_pages(block, size);
+        advise_huge_pages(block, (size + LARGE) / HUGE_PAGE * HUGE_PAGE);
     }
     block
 }
@@ -106,20 +105,60 @@ unsafe impl GlobalAlloc for Heap {
 
     #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        match self.offset_of(block) {
-            Some(offset) if self.resize(offset, layout.size(), size) || size <= layout.size() => return block,
-            // A large block keeps its huge pages as it grows.
-            None if layout.size() >= LARGE || size < LARGE => return unsafe { System.realloc(block, layout, size) },
-            _ => {}
+        // A block that grows gets no huge pages of its own, since half of it may never be used.
+        let Some(offset) = self.offset_of(block) else { return unsafe { System.realloc(block, layout, size) } };
+        if self.resize(offset, layout.size(), size) || size <= layout.size() {
+            return block;
         }
         // SAFETY: the caller vouches for the new size, and the two blocks are both live, so they are disjoint.
         unsafe {
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            let larger = Layout::from_size_align_unchecked(size, layout.align());
+            let moved = self.cut(larger).unwrap_or_else(|| System.alloc(larger));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size());
-                self.dealloc(block, layout);
             }
             moved
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_keep_their_content_as_others_come_grow_and_go() {
+        static HEAP: Heap = Heap::new();
+        let churn = |seed: u64| {
+            let (mut rng, mut live) = (fastrand::Rng::with_seed(seed), Vec::new());
+            let size = |rng: &mut fastrand::Rng| 1 + (rng.usize(..3 * LARGE) >> rng.u32(..20));
+            for mark in (1..=u8::MAX).cycle().take(1500) {
+                let layout = Layout::from_size_align(size(&mut rng), 1 << rng.u32(..7)).unwrap();
+                // SAFETY: each block is used within its layout, and freed once.
+                unsafe {
+                    let block = if mark % 2 == 0 { HEAP.alloc_zeroed(layout) } else { HEAP.alloc(layout) };
+                    assert!(block.addr() % layout.align() == 0 && (mark % 2 != 0 || holds(block, layout.size(), 0)));
+                    block.write_bytes(mark, layout.size());
+                    live.push((block, layout, mark));
+                    if rng.u8(..3) != 0 {
+                        let (block, layout, mark) =
+                            live.swap_remove(rng.usize(live.len().saturating_sub(3)..live.len()));
+                        let resized = Layout::from_size_align(size(&mut rng), layout.align()).unwrap();
+                        let block = HEAP.realloc(block, layout, resized.size());
+                        assert!(
+                            block.addr() % layout.align() == 0 && holds(block, layout.size().min(resized.size()), mark)
+                        );
+                        block.write_bytes(0xff, resized.size());
+                        HEAP.dealloc(block, resized);
+                    }
+                }
+            }
+            assert!(live.iter().all(|&(block, layout, mark)| unsafe { holds(block, layout.size(), mark) }));
+        };
+        std::thread::scope(|scope| (0..2).for_each(|seed| _ = scope.spawn(move || churn(seed))));
+    }
+
+    unsafe fn holds(block: *mut u8, size: usize, mark: u8) -> bool {
+        unsafe { std::slice::from_raw_parts(block, size) == vec![mark; size] }
     }
 }

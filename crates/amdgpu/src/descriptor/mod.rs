@@ -212,12 +212,13 @@ impl<'a> Descriptor<'a> {
         if self.get(PreloadLength) > gpu.max_user_sgprs() {
             directives.retain(|&(id, _)| id != PreloadLength);
         }
+        let (mut encoded, mut fault) = encode(&directives);
         for dropped in [SharedVgprCount, PreloadLength, UserSgprCount] {
-            if encode(&directives).1.is_some() {
+            if fault.is_some() {
                 directives.retain(|&(id, _)| id != dropped);
+                (encoded, fault) = encode(&directives);
             }
         }
-        let encoded = encode(&directives).0;
         let words = (0..SIZE).step_by(4).filter(|offset| !(ENTRY_OFFSET..ENTRY_OFFSET + 8).contains(offset));
         let differences = words.map(|offset| (offset, self.word(offset) ^ encoded.word(offset)));
         (directives, differences.filter(|&(_, bits)| bits != 0).collect())

@@ -5,7 +5,7 @@ use objsmith_base::{Cursor, Error, Expressions, Result};
 use super::EXPANSION_COST;
 use super::arguments::Arguments;
 use super::body::{Block, Counters};
-use crate::memo::{ExpansionStart, Key};
+use crate::memo::{ExpansionStart, Key, WINDOW};
 use crate::source::Expansion;
 use crate::{Assembler, Target};
 
@@ -67,9 +67,11 @@ impl Assembler {
         let index = |name: &[u8]| (Some(name) == parameter).then_some(0);
         template.split(body, index, has_parameter, has_parameter && self.substitutes_bare_names());
         let all_calls = self.macros.calls;
+        // Too near the end of a file, statements would have no keys.
+        let is_read_in_place = template.is_verbatim() && source.len() >= range.end + WINDOW;
         for own in 0..count {
             let expansion = Expansion::Repetition { body: range.start };
-            let finished = if template.is_verbatim() {
+            let finished = if is_read_in_place {
                 self.begin_expansion(body.len() as u64)?;
                 self.run_expansion(target, &source, range.clone(), expansion)
             } else {

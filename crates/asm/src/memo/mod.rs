@@ -41,29 +41,50 @@ impl Usage {
     }
 }
 
+/// A shorter source would spend more on the table's memory than it saves.
+const FIRST_PAUSE: u32 = 1000;
+/// After so many records, the memo pauses if few were replayed.
+const TRIAL: u32 = 1 << 14;
+
 /// The default remembers nothing, which suits text output.
 #[derive(Default)]
 pub(crate) struct Memo {
+    /// Made when the first pause ends.
     table: Table,
     /// Each record has a part of this.
     effects: Vec<Effect>,
-    /// The source's length, and how many more statements are parsed before a table is worth its memory.
-    planned: Option<(usize, u32)>,
     ahead: ahead::Ahead,
+    source_length: Option<usize>,
+    is_running: bool,
+    /// How many more statements are parsed without a look at the table.
+    pause: u32,
+    /// In this trial.
+    recorded: u32,
+    replayed: u64,
 }
 
 impl Memo {
     pub fn new(source_length: usize) -> Memo {
-        Memo { planned: Some((source_length, 1000)), ..Memo::default() }
+        Memo { source_length: Some(source_length), pause: FIRST_PAUSE, ..Memo::default() }
     }
 
-    /// Counts a statement while there is no table.
     #[inline(never)]
-    fn count_statement(&mut self) {
-        match &mut self.planned {
-            Some((source_length, 0)) => self.table = Table::new(*source_length),
-            Some((_, left)) => *left -= 1,
-            None => {}
+    fn count_paused_statement(&mut self) {
+        self.pause = self.pause.saturating_sub(1);
+        if let (0, Some(length)) = (self.pause, self.source_length) {
+            self.table.make_once(length);
+            self.is_running = true;
+        }
+    }
+
+    #[inline(always)]
+    fn count_record(&mut self) {
+        self.recorded += 1;
+        if self.recorded == TRIAL {
+            if self.replayed < u64::from(TRIAL / 16) {
+                (self.is_running, self.pause) = (false, 8 * TRIAL);
+            }
+            (self.recorded, self.replayed) = (0, 0);
         }
     }
 }

@@ -69,13 +69,14 @@ impl Assembler {
 
     #[inline(always)]
     fn record_statement(&mut self, start: Start, key: &Key, usage: Usage, expansion: Option<Effect>) {
-        let Some(logged) = self.trace.since(start.mark).filter(|_| self.memo.table.is_on()) else { return };
+        let Some(logged) = self.trace.since(start.mark).filter(|_| self.memo.is_running) else { return };
         let effects = match logged.is_empty() && expansion.is_none() && !self.memo.table.is_full() {
             true => Some(0..0),
             false => self.keep_effects(start.mark, expansion),
         };
         if let Some(effects) = effects {
             self.memo.table.insert(key, &self.sections[self.current.index()].data[start.code..], usage, effects);
+            self.memo.count_record();
         }
     }
 

@@ -58,8 +58,8 @@ impl Assembler {
         text: &'t [u8],
         cursor: &mut Cursor,
     ) -> Option<Key<'t>> {
-        if !self.memo.table.is_on() {
-            self.memo.count_statement();
+        if !self.memo.is_running {
+            self.memo.count_paused_statement();
             return None;
         }
         loop {
@@ -69,12 +69,14 @@ impl Assembler {
             } else {
                 let (start, mut usage, section) =
                     (cursor.pos, Usage::default(), &mut self.sections[self.current.index()]);
+                let emitted = section.data.len();
                 let stop = match self.memo.table.is_large() && self.sources.is_in_main_file() {
                     true => replay_plain::<true>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
                     false => replay_plain::<false>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
                 };
                 if cursor.pos != start {
                     section.has_instructions = true;
+                    self.memo.replayed += (section.data.len() - emitted).div_ceil(8) as u64;
                     self.note_replayed(target, usage);
                 }
                 stop
@@ -113,6 +115,7 @@ impl Assembler {
         if !self.memo.effects[effects.clone()].iter().all(|&effect| self.holds(effect)) || !target.can_replay(self) {
             return false;
         }
+        self.memo.replayed += 1;
         for index in effects {
             self.replay_effect(self.memo.effects[index]);
         }

@@ -156,17 +156,14 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// A table in proportion to a source of this length.
-    pub fn new(source_length: usize) -> Table {
-        let room = (source_length / 4 * 3).clamp(1 << 18, 4 << POSITION_BITS);
-        let (buckets, records) = (vec![0; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
-        // An empty entry leads to position 0.
-        Table { buckets, records, room, end: 4, first_valid: 4 }
-    }
-
-    #[inline(always)]
-    pub fn is_on(&self) -> bool {
-        self.room != 0
+    /// Takes memory in proportion to a source of this length, unless it has some.
+    pub fn make_once(&mut self, source_length: usize) {
+        if self.room == 0 {
+            let room = (source_length / 4 * 3).clamp(1 << 18, 4 << POSITION_BITS);
+            let (buckets, records) = (vec![0; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
+            // An empty entry leads to position 0.
+            *self = Table { buckets, records, room, end: 4, first_valid: 4 };
+        }
     }
 
     #[inline(always)]
