@@ -95,6 +95,15 @@ impl NameTable {
         name
     }
 
+    /// Frees all but the names' bytes. Nothing is found after this.
+    pub fn close(&mut self) {
+        *self = NameTable { bytes: std::mem::take(&mut self.bytes), ..NameTable::default() };
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
     /// Keeps a name's bytes without making it findable.
     pub fn store(&mut self, text: &[u8]) -> Name {
         let name = Name { start: self.bytes.len() as u32, length: text.len() as u32 };
@@ -109,6 +118,10 @@ impl NameTable {
 }
 
 impl Name {
+    pub fn range(self) -> std::ops::Range<u32> {
+        self.start..self.start + self.length
+    }
+
     #[inline]
     fn within(self, bytes: &[u8]) -> &[u8] {
         &bytes[self.start as usize..][..self.length as usize]

@@ -36,7 +36,7 @@ pub enum Definition {
 
 #[derive(Clone, Debug, Default)]
 pub struct Symbol {
-    name: Name,
+    pub(crate) name: Name,
     pub definition: Definition,
     /// Stays out of the symbol table, unless a relocation needs it.
     pub temporary: bool,
@@ -83,6 +83,16 @@ pub(crate) struct Symbols {
 }
 
 impl Symbols {
+    /// Frees what finds a symbol by its name, so that a writer has that memory.
+    pub fn close_names(&mut self) {
+        self.names.close();
+    }
+
+    /// The bytes that each symbol's `name` is a range of.
+    pub fn into_names(self) -> Vec<u8> {
+        self.names.into_bytes()
+    }
+
     fn push(&mut self, symbol: Symbol) -> SymbolId {
         self.all.push(symbol);
         SymbolId(self.all.len() as u32 - 1)

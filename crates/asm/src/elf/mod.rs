@@ -107,10 +107,12 @@ pub fn end(asm: &mut Assembler) {
     notes::call_graph_profile(asm);
 }
 
-/// Resolves every fixup or turns it into a relocation, and collects the object. It runs after layout.
+/// Resolves every fixup or turns it into a relocation, and collects the object. It runs after layout,
+/// and uses up the symbols and expressions.
 pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
     let mut identity = target.identity();
     let mut table = symbol_table::Builder::new(asm);
+    asm.symbols.close_names();
     let mut relocations = relocate::all_sections(asm, target, &mut table);
     let state = std::mem::take(&mut asm.elf);
     let symbols = table.finish(asm, &state);
@@ -153,7 +155,9 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
     let significant = &state.attributes.significant_addresses;
     let significant_addresses = (state.attributes.has_address_table)
         .then(|| significant.iter().filter_map(|&symbol| symbols.index(symbol)).collect());
-    let mut object = Object { identity, sections, symbols: symbols.symbols, groups, significant_addresses };
+    let names = std::mem::take(&mut asm.symbols).into_names();
+    asm.expressions = Default::default();
+    let mut object = Object { identity, sections, symbols: symbols.symbols, names, groups, significant_addresses };
     // Each section is padded to its alignment in the file, so many small ones can add up to much.
     if object.size_bound() > asm.options.limits.output.saturating_mul(2) {
         asm.report_file_too_large();

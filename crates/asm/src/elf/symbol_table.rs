@@ -1,6 +1,7 @@
 //! Choosing the symbols of the object, and working out each one's fields.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 
 use objsmith_base::Value;
 use objsmith_base::text::quoted;
@@ -22,12 +23,13 @@ pub(super) struct Builder {
 
 pub(super) struct Table {
     pub symbols: Vec<object::Symbol>,
-    indices: Vec<Option<u32>>,
+    /// For each of the assembler's symbols, one more than its index in `symbols`.
+    indices: Vec<Option<NonZeroU32>>,
 }
 
 impl Table {
     pub fn index(&self, symbol: SymbolId) -> Option<usize> {
-        self.indices[symbol.index()].map(|index| index as usize)
+        self.indices[symbol.index()].map(|number| number.get() as usize - 1)
     }
 }
 
@@ -142,10 +144,10 @@ impl Builder {
             match entry(asm, state, id) {
                 Ok(mut entry) => {
                     if let (Some(group), Home::Special(SHN_UNDEF), false) = (group, entry.home, needed) {
-                        (entry.home, entry.binding) = (Home::Group(group), symbol.binding.unwrap_or(STB_LOCAL));
+                        (entry.home, entry.binding) = (Home::Group(group as u32), symbol.binding.unwrap_or(STB_LOCAL));
                     }
-                    table.indices[id.index()] = Some(table.symbols.len() as u32);
                     table.symbols.push(entry);
+                    table.indices[id.index()] = NonZeroU32::new(table.symbols.len() as u32);
                 }
                 Err((span, message)) => asm.report_at(span, objsmith_base::Error::new(0, message)),
             }
@@ -188,7 +190,10 @@ fn entry(asm: &Assembler, state: &State, id: SymbolId) -> Result<object::Symbol,
         None => (Home::Special(SHN_ABS), 0),
         Some((_, Definition::Label(place))) => {
             let (section, offset) = asm.locate(place);
-            (state.sections.index_of(section).map_or(Home::Special(SHN_ABS), Home::Section), offset)
+            (
+                state.sections.index_of(section).map_or(Home::Special(SHN_ABS), |index| Home::Section(index as u32)),
+                offset,
+            )
         }
         Some((base, Definition::Common { .. })) if base != id => {
             return Err(fault("a common symbol can have no alias".into()));
@@ -213,7 +218,7 @@ fn entry(asm: &Assembler, state: &State, id: SymbolId) -> Result<object::Symbol,
         })
     })?;
     Ok(object::Symbol {
-        name: if symbol.kind == STT_SECTION { Vec::new() } else { asm.symbol_name(id).to_vec() },
+        name: if symbol.kind == STT_SECTION { 0..0 } else { symbol.name.range() },
         binding: binding(asm, id),
         kind,
         other: symbol.visibility,

@@ -19,6 +19,8 @@ pub struct Object {
     pub sections: Vec<Section>,
     /// The writer puts the local ones first, and otherwise keeps this order.
     pub symbols: Vec<Symbol>,
+    /// Holds the names of the symbols.
+    pub names: Vec<u8>,
     pub groups: Vec<Group>,
     /// The symbols of `.llvm_addrsig`, if the object has that table.
     pub significant_addresses: Option<Vec<usize>>,
@@ -53,14 +55,15 @@ pub struct Relocation {
 pub enum Home {
     /// `SHN_UNDEF`, `SHN_ABS` and their kin.
     Special(u16),
-    Section(usize),
+    Section(u32),
     /// The signature of a group, if nothing else defines it.
-    Group(usize),
+    Group(u32),
 }
 
 #[derive(Clone, Debug)]
 pub struct Symbol {
-    pub name: Vec<u8>,
+    /// In [`Object::names`].
+    pub name: std::ops::Range<u32>,
     pub binding: u8,
     pub kind: u8,
     pub other: u8,

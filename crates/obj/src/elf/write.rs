@@ -60,7 +60,7 @@ struct Writer<'a> {
     /// The header index of each group, and those of its members.
     groups: Vec<(u32, Vec<u32>)>,
     /// The object's symbols in the order of the table, and each one's index in it.
-    symbol_order: Vec<usize>,
+    symbol_order: Vec<u32>,
     symbol_indices: Vec<u32>,
 }
 
@@ -76,10 +76,13 @@ impl Object {
     }
 
     pub fn write(&self) -> Vec<u8> {
-        let mut symbol_order: Vec<usize> = (0..self.symbols.len()).collect();
-        symbol_order.sort_by_key(|&index| self.symbols[index].binding != STB_LOCAL);
+        let numbers = |local: bool| {
+            (0..self.symbols.len() as u32)
+                .filter(move |&number| (self.symbols[number as usize].binding == STB_LOCAL) == local)
+        };
+        let symbol_order: Vec<u32> = numbers(true).chain(numbers(false)).collect();
         let mut symbol_indices = vec![0; symbol_order.len()];
-        symbol_order.iter().zip(1..).for_each(|(&symbol, index)| symbol_indices[symbol] = index);
+        symbol_order.iter().zip(1..).for_each(|(&symbol, index)| symbol_indices[symbol as usize] = index);
         let Identity { wide, os_abi, abi_version, machine, flags, .. } = self.identity;
         let (kind, names_section) = (ET_REL, STRINGS_INDEX);
         let mut writer = Writer {
@@ -176,14 +179,16 @@ impl<'a> Writer<'a> {
         }
 
         let section_names = self.headers.iter().map(|header| &header.name[..]);
-        let names: Vec<&[u8]> = section_names.chain(object.symbols.iter().map(|symbol| &symbol.name[..])).collect();
+        let symbol_names =
+            object.symbols.iter().map(|symbol| &object.names[symbol.name.start as usize..symbol.name.end as usize]);
         let mut strings = Vec::new();
-        let offsets = string_table(&names, &mut strings);
+        let offsets = string_table(&section_names.chain(symbol_names).collect::<Vec<_>>(), &mut strings);
         let (section_names, symbol_names) = offsets.split_at(self.headers.len());
 
         self.place(symbols, |writer| writer.symbols(symbol_names));
         if let Some(index) = large_indices {
-            let large = self.symbol_order.iter().map(|&symbol| self.section_index(object.symbols[symbol].home).1);
+            let large =
+                self.symbol_order.iter().map(|&symbol| self.section_index(object.symbols[symbol as usize].home).1);
             let large: Vec<u32> = [0].into_iter().chain(large).collect();
             self.place(index, |writer| large.into_iter().for_each(|index| writer.out.u32(index)));
         }
@@ -211,15 +216,15 @@ impl<'a> Writer<'a> {
     fn section_index(&self, home: Home) -> (u16, u32) {
         let index = match home {
             Home::Special(index) => return (index, 0),
-            Home::Section(section) => self.section_indices[section],
-            Home::Group(group) => self.groups[group].0,
+            Home::Section(section) => self.section_indices[section as usize],
+            Home::Group(group) => self.groups[group as usize].0,
         };
         short_index(index.into()).map_or((SHN_XINDEX, index), |short| (short, 0))
     }
 
     fn symbols(&mut self, names: &[u32]) {
         self.out.symbol(&Symbol::default());
-        for &number in &self.symbol_order {
+        for number in self.symbol_order.iter().map(|&number| number as usize) {
             let super::object::Symbol { binding, kind, other, home, value, size, .. } = self.object.symbols[number];
             let (name_offset, shndx) = (names[number], self.section_index(home).0);
             self.out.symbol(&Symbol { name_offset, binding, kind, other, shndx, value, size, ..Symbol::default() });
