@@ -142,7 +142,7 @@ fn emit_signatures(signatures: &[Signature], source: &mut Source) {
 
 /// Whether the modifier goes unwritten while its bits are those of the form.
 fn is_silent_by_default(modifier: &Modifier) -> bool {
-    let is_lost = |(index, &bit): (usize, &u8)| bit >= ZERO_BIT && u64::from(modifier.default) >> index & 1 != 0;
+    let is_lost = |(index, &bit): (usize, &u8)| bit >= ZERO_BIT && modifier.default >> index & 1 != 0;
     !modifier.flags.contains("required")
         && !modifier.flags.contains("always")
         && !modifier.bits.iter().enumerate().any(is_lost)

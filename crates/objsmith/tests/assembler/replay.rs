@@ -127,12 +127,25 @@ fn a_known_line_is_still_refused_where_it_is_wrong() {
         ".macro m\nk = 1\n.endm\nm\nm\nk:\nm",
         ".macro m\n.warning \"w\"\n.err\n.endm\nm\nm",
         ".macro close\n.endif\n.endm\n.if 1\nclose\nclose",
+        ".macro reopen\n.endif\n.if 1\n.endm\n.if 1\nreopen\n.endif\nreopen",
         ".macro m\ns_nop 0\n.endm\nm\n.purgem m\nm",
         "v_mov_b32 v1, 0\n.set .amdgcn.next_free_vgpr, unknown\nv_mov_b32 v1, 0",
     ];
     for source in sources {
         assert!(assert_replay_does_not_show(source, &Options::new().mcpu("gfx1030")).is_err(), "{source}");
     }
+}
+
+#[test]
+fn a_call_that_resets_the_count_of_registers_does_so_after_using_them() {
+    let source = ".macro m\nv_mov_b32 v9, 0\n.set .amdgcn.next_free_vgpr, 0\n.endm\nm\nm\n.long .amdgcn.next_free_vgpr";
+    assert_replay_does_not_show(source, &crate::gfx942()).unwrap();
+}
+
+#[test]
+fn each_instruction_of_a_call_has_its_row_in_the_line_table() {
+    let source = ".macro m\ns_nop 0\ns_nop 1\n.endm\nm\nm\nm";
+    assert_replay_does_not_show(source, &crate::gfx942().debug(true)).unwrap();
 }
 
 #[test]
@@ -160,11 +173,17 @@ fn on_aix_a_name_may_become_a_constant_and_the_position_unaligned() {
 }
 
 #[test]
-fn a_source_with_more_distinct_lines_than_the_table_holds_is_whole() {
-    let line = |number: u32| format!("\ts_mov_b32 s{}, {} ; note\n", number % 100, 1000 + number % 30_000);
-    let code = |number: u32| [0xbe80_00ff | (number % 100) << 16, 1000 + number % 30_000].map(u32::to_le_bytes);
-    let wanted: Vec<u8> = (0..70_000).flat_map(code).flatten().collect();
-    assert!(crate::bytes(&(0..70_000).map(line).collect::<String>()) == wanted);
+fn a_source_whose_records_outgrow_the_cache_and_the_table_is_whole() {
+    let mut rng = Rng::with_seed(0);
+    let values: Vec<u32> = (0..60_000).map(|line| 1000 + rng.u32(..=line / 3)).collect();
+    let line = |&value: &u32| match value % 7 {
+        0 => format!("k = {value} ; note\n\n  s_mov_b32 s{}, k // note\r\n", value % 100),
+        1 => format!("/* s_nop 0\ns_nop 0\n*/ s_mov_b32 s{}, {value}/1\n", value % 100),
+        _ => format!("\ts_mov_b32 s{}, {value}\n", value % 100),
+    };
+    let code = |&value: &u32| [0xbe80_00ff | (value % 100) << 16, value].map(u32::to_le_bytes);
+    let wanted: Vec<u8> = values.iter().flat_map(code).flatten().collect();
+    assert!(crate::bytes(&values.iter().map(line).collect::<String>()) == wanted);
     let repeated = ".rept 30000\ns_mov_b32 s0, 1000 + \\+\n.endr\n";
     let wanted: Vec<u8> =
         (1000..31_000).flat_map(|value| [0xbe80_00ff, value].map(u32::to_le_bytes)).flatten().collect();
