@@ -135,6 +135,23 @@ fn mutated(seeds: &[String], rng: &mut Rng) -> String {
     parts.concat()
 }
 
+/// Says some lines twice, and assembles that with and without enough statements before it for replay to start.
+fn compare_with_replay(source: &str, options: &Options, rng: &mut Rng) {
+    const BODY: &str = "warm = 0\n";
+    let repeated: String =
+        source.split_inclusive('\n').map(|line| line.repeat(1 + usize::from(rng.u8(..4) == 0))).collect();
+    let [cold, warm] = [1, 1001].map(|count| {
+        // The repetition leaves the rest the same room.
+        let limit = (1 << 18) + count * (BODY.len() as u64 + 16);
+        let text = format!(".rept {count:4}\n{BODY}.endr\n{repeated}{}", "\n".repeat(300));
+        let messages = |error: objsmith::Error| error.to_string().replace(&limit.to_string(), "");
+        objsmith::assemble(text, &options.clone().limit("expansion", limit))
+            .map(|object| object.bytes)
+            .map_err(messages)
+    });
+    assert!(cold == warm, "replay shows with {options:?} on:\n{repeated}\n{:?}\n{:?}", cold.err(), warm.err());
+}
+
 fn fuzz(seeds: &[String], targets: &[Options]) {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let (seconds, start) = (setting("FUZZ_SECONDS"), Instant::now());
@@ -152,6 +169,9 @@ fn fuzz(seeds: &[String], targets: &[Options]) {
                 accepted += 1;
             }
             Err(error) => assert!(error.diagnostics()[0].location.is_some(), "{error}\nhas no location, on:\n{source}"),
+        }
+        if rounds % 8 == 0 {
+            compare_with_replay(&source, &options, &mut rng);
         }
         rounds += 1;
     }
