@@ -16,8 +16,6 @@ const HUGE_PAGE: usize = 2 << 20;
 const REGION: usize = 2 * HUGE_PAGE;
 /// A block of this size or more gets huge pages of its own.
 const LARGE: usize = HUGE_PAGE / 2;
-/// The alignment that `realloc` keeps everywhere.
-const GRAIN: usize = 8;
 
 pub struct Heap {
     /// Holds the region wherever the huge pages' boundaries fall.
@@ -83,7 +81,7 @@ unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match self.cut(layout) {
             Some(block) => block,
-            None if layout.size() >= LARGE && layout.align() <= GRAIN => large_block(layout.size()),
+            None if layout.size() >= LARGE && layout.align() <= HUGE_PAGE => large_block(layout.size()),
             None => unsafe { System.alloc(layout) },
         }
     }

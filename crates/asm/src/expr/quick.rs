@@ -1,6 +1,6 @@
 //! The usual expression, made of small numbers and symbols that are constants, worked out in one tight loop.
 //!
-//! It changes nothing and reports nothing. Whatever else it meets, errors included, makes it give up, and the general
+//! It only logs what it reads, and reports nothing. Whatever else it meets, errors included, makes it give up, and the general
 //! parser then starts again from the same position.
 
 use std::num::Wrapping;

@@ -6,9 +6,6 @@ use super::trace::Mark;
 use super::{Effect, Key, Memo, Usage};
 use crate::Assembler;
 
-/// Bounds the list of effects, which the table's own room would not.
-const MOST_EFFECTS_KEPT: usize = 1 << 14;
-
 /// Where a statement began.
 pub(crate) struct Start {
     mark: Mark,
@@ -90,7 +87,7 @@ impl Assembler {
         };
         let logged = self.trace.since(mark).filter(|logged| logged.iter().all(is_stable))?;
         let Memo { table, effects, .. } = &mut self.memo;
-        if table.is_full() || effects.len() > MOST_EFFECTS_KEPT {
+        if table.is_full() || size_of_val(&effects[..]) > table.room() / 2 {
             table.clear();
             effects.clear();
         }

@@ -166,6 +166,10 @@ impl Table {
         }
     }
 
+    pub fn room(&self) -> usize {
+        self.room
+    }
+
     #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.end + size_of::<Slot>() > self.room
