@@ -143,7 +143,7 @@ fn compare_with_replay(source: &str, options: &Options, rng: &mut Rng) {
     let [cold, warm] = [1, 1001].map(|count| {
         // The repetition leaves the rest the same room.
         let limit = (1 << 18) + count * (BODY.len() as u64 + 16);
-        let text = format!(".rept {count:4}\n{BODY}.endr\n{repeated}{}", "\n".repeat(300));
+        let text = format!("\n.rept {count}\n{BODY}.endr\n{repeated}{}", "\n".repeat(300));
         let messages = |error: objsmith::Error| error.to_string().replace(&limit.to_string(), "");
         objsmith::assemble(text, &options.clone().limit("expansion", limit))
             .map(|object| object.bytes)
