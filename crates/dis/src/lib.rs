@@ -55,9 +55,10 @@ pub fn stream(data: &[u8], processor: Option<Processor>, sink: Sink) -> Result<V
     disassembler.find_kernels();
     disassembler.declare_symbols();
     disassembler.state_descriptors();
-    disassembler.state_notes();
     disassembler.state_code();
     disassembler.state_relocations();
+    // After every label is known, since a directive that writes its note at the end can have none after it.
+    disassembler.state_notes();
     disassembler.print(sink)
 }
 

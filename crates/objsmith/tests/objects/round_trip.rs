@@ -134,6 +134,15 @@ fn notes_of_other_tools_keep_their_order_and_formats() {
 }
 
 #[test]
+fn a_reference_to_the_end_of_a_pal_note_comes_back() {
+    let file = object(
+        ".amdgcn_target \"amdgcn-amd-amdpal--gfx900\"\ns_mov_b32 s0, .Lend@abs32@lo\n.section .note,\"\",@note\n\
+         .long 4, 8, 12\n.asciz \"AMD\"\n.long 1, 2\n.Lend:",
+    );
+    assert!(source(&file).contains(".amd_amdgpu_pal_metadata 0x1, 0x2"));
+}
+
+#[test]
 fn odd_names_and_reserved_bits_stay_text() {
     let mut file = object(
         ".globl v0, k, odd_name_here\nk: \"v0\": odd_name_here: s_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 4\n\
