@@ -7,7 +7,8 @@ use objsmith_obj::xcoff;
 
 /// `cpu` stands in where the file names no processor.
 pub(crate) fn disassemble(data: &[u8], cpu: Option<&str>) -> Result<Disassembly, String> {
-    let mut source = Vec::new();
+    // Text is a few times as long as the file, and a buffer that grows by steps is slow to fill.
+    let mut source = Vec::with_capacity(data.len().min(1 << 24) * 4);
     let warnings = stream(data, cpu, &mut |text| source.extend_from_slice(text))?;
     Ok(Disassembly { source, warnings })
 }

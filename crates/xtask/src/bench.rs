@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: whole process against whole process, in turn.
 
 use std::fs;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
@@ -52,6 +53,17 @@ fn medians<const N: usize>(lists: [&[Call]; N], runs: u32, folder: &Path) -> Res
     Ok(std::array::from_fn(|index| median(rounds.iter().map(|times| times[index]))))
 }
 
+/// What any program pays: it starts, reads the input, and writes an output of this size.
+pub fn floor(size: usize, input: &Path) -> Result<()> {
+    let (mut input, mut buffer) = (fs::File::open(input)?, [0; 1 << 16]);
+    while input.read(&mut buffer)? > 0 {}
+    let mut output = fs::File::options().write(true).create(true).truncate(false).open("floor.out")?;
+    for start in (0..size).step_by(buffer.len()) {
+        output.write_all(&buffer[..buffer.len().min(size - start)])?;
+    }
+    Ok(())
+}
+
 fn measure(workload: &Workload, runs: u32, folder: &Path) -> Result<()> {
     let ours = std::slice::from_ref(&workload.ours);
     let memory = (peak_megabytes(&workload.theirs, folder)?, peak_megabytes(ours, folder)?);
@@ -61,8 +73,8 @@ fn measure(workload: &Workload, runs: u32, folder: &Path) -> Result<()> {
         "{}: the objects differ",
         workload.name
     );
-    // The floor is what any program pays: starting, reading the input, and replacing an output.
-    let floor = [[call("cp", ""), vec![workload.input.clone(), "floor.out".into()]].concat()];
+    let floor =
+        [[call(std::env::current_exe()?, &format!("floor {}", output.len())), vec![workload.input.clone()]].concat()];
     let [theirs, ours, floor] = medians([&workload.theirs, ours, &floor], runs, folder)?;
     let sizes = (fs::metadata(folder.join(&workload.input))?.len() as f64 / 1e6, output.len() as f64 / 1e6);
     println!(

@@ -14,6 +14,9 @@ use clap::Parser;
 enum Task {
     /// Measure speed and peak memory beside LLVM 22
     Bench(bench::Args),
+    /// Read a file and write `size` bytes, which `bench` times as the floor
+    #[command(hide = true)]
+    Floor { size: usize, input: std::path::PathBuf },
     /// Compare objects and command lines with those of the installed LLVM 22
     Compare {
         /// Write tests/llvm/recorded.txt from what LLVM gives
@@ -34,6 +37,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Floor { size, input } => bench::floor(size, &input),
         Task::Compare { bless } => compare::run(bless),
         Task::Guard { bless } => guard::run(bless),
         Task::Isa(task) => isa::run(task),
