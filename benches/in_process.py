@@ -11,7 +11,7 @@ from pathlib import Path
 
 import objsmith
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "vector_add.s"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "vector_add.s"
 BODY = """\
   global_load_dwordx4 v[{v}:{v3}], v0, s[4:5] offset:{offset}
   s_waitcnt vmcnt(0)
