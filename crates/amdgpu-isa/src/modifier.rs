@@ -155,10 +155,7 @@ impl Mod {
     }
 
     pub fn from_name(name: &[u8]) -> Option<Mod> {
-        let mut padded = [0; 16];
-        padded.iter_mut().zip(name).for_each(|(to, from)| *to = *from);
-        Mod::from_key(u128::from_le_bytes(padded))
-            .filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
+        Mod::from_key(key(name)).filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
     }
 
     /// The modifier whose name is the first `length` of `bytes`, if those are fewer than 16.

@@ -7,6 +7,13 @@ pub(crate) struct Name {
     length: u32,
 }
 
+/// Mixes two words for a hash: each bit of the result depends on most bits of both.
+#[inline(always)]
+pub(crate) fn folded_product(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
+}
+
 /// The first and last bytes of a name. With the length, they settle equality up to 16 bytes without a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Ends(u64, u64);
@@ -27,10 +34,7 @@ impl Ends {
 
     #[inline(always)]
     fn hash(self, name: &[u8]) -> u64 {
-        let mix = |a: u64, b: u64| {
-            let product = (a ^ 0x9e37_79b9_7f4a_7c15) as u128 * (b ^ 0xc2b2_ae3d_27d4_eb4f) as u128;
-            product as u64 ^ (product >> 64) as u64
-        };
+        let mix = |a: u64, b: u64| folded_product(a ^ 0x9e37_79b9_7f4a_7c15, b ^ 0xc2b2_ae3d_27d4_eb4f);
         let hash = mix(self.0, self.1.wrapping_add(name.len() as u64));
         if name.len() <= 16 {
             return hash;

@@ -6,6 +6,7 @@ use objsmith_base::Syntax;
 use objsmith_base::scan::{self, Block};
 
 use super::Usage;
+use crate::names::folded_product;
 
 const BLOCK: usize = size_of::<Block>();
 /// The most bytes of text, and of code.
@@ -53,8 +54,7 @@ fn mix(hash: u64, block: &Block, length: usize) -> u64 {
     let mask = &MASKS[BLOCK - length..];
     let fold = |first: usize, odd: u64| {
         let (a, b) = (word(block, first) & word(mask, first), word(block, first + 1) & word(mask, first + 1));
-        let product = u128::from(a ^ hash) * u128::from(b ^ odd);
-        product as u64 ^ (product >> 64) as u64
+        folded_product(a ^ hash, b ^ odd)
     };
     fold(0, 0x9e37_79b9_7f4a_7c15) ^ fold(2, 0xd6e8_feb8_6659_fd93)
 }

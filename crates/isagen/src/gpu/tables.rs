@@ -107,8 +107,7 @@ fn emit_signatures(signatures: &[Signature], source: &mut Source) {
         let is_plain = |slot: &Slot| !has_own_syntax(slot) || slot.kind == "image_address";
         let plain = signature.slots.iter().rev().fold(0u8, |all, slot| all << 1 | u8::from(is_plain(slot)));
         let outlines = [false, true].map(|fewest| constants.name("u64", outline(signature, fewest))).join(", ");
-        let placed = signature.modifiers.iter().flat_map(|modifier| &modifier.bits).filter(|&&bit| bit < ZERO_BIT);
-        let modifier_bits = placed.fold(0u128, |all, bit| all | 1 << bit);
+        let modifier_bits = signature.modifiers.iter().fold(0, |all, modifier| all | mask_of(&modifier.bits));
         let has_silent_defaults = signature.modifiers.iter().all(is_silent_by_default);
         format!(
             "Signature {{ mask: {:#x}, strict: {:#x}, modifier_bits: {modifier_bits:#x}, has_silent_defaults: {has_silent_defaults}, \

@@ -54,6 +54,7 @@ pub fn check_distinct(input: &Path, output: &Path) -> Outcome {
         fs::canonicalize(input)
             .is_ok_and(|input| input.is_file() && fs::canonicalize(output).is_ok_and(|output| input == output))
     };
+    // Only equal names or a link can lead to one file, and resolving a path takes a system call for each part.
     if (input.file_name() == output.file_name() || output.is_symlink() || input.is_symlink()) && is_same() {
         return Err(Failure::Usage(format!("the output would replace the input {}", input.display())));
     }

@@ -41,12 +41,7 @@ fn exercise(file: &[u8], partner: &[u8], flags: &str) -> bool {
     let _ = objsmith_link::load::load(file, 0x10_0000, 1 << 24, &mut |_| Some(8));
     let _ = objsmith::kernels(file);
     let Ok(disassembly) = objsmith_dis::disassemble(file, None) else { return false };
-    let again = rebuild(file, &disassembly.source).unwrap_or_else(|error| panic!("{error}")).bytes;
-    assert!(
-        again == file,
-        "another file, from offset {:#x}",
-        file.iter().zip(&again).take_while(|(a, b)| a == b).count()
-    );
+    assert_comes_back(file, &disassembly.source);
     true
 }
 

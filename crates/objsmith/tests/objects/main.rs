@@ -87,3 +87,10 @@ fn rebuild(original: &[u8], source: &[u8]) -> Result<objsmith::Output, objsmith:
         objsmith::build(source, &Options::new())
     }
 }
+
+#[track_caller]
+fn assert_comes_back(file: &[u8], source: &[u8]) {
+    let again = rebuild(file, source).unwrap_or_else(|error| panic!("{error}")).bytes;
+    let same = file.iter().zip(&again).take_while(|(a, b)| a == b).count();
+    assert!(again == file, "another file, from offset {same:#x}:\n{}", String::from_utf8_lossy(source));
+}

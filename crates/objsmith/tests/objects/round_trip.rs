@@ -6,12 +6,7 @@ use crate::*;
 #[track_caller]
 fn source(file: &[u8]) -> String {
     let source = String::from_utf8(objsmith_dis::disassemble(file, None).unwrap().source).unwrap();
-    let again = rebuild(file, source.as_bytes()).unwrap_or_else(|error| panic!("{error}")).bytes;
-    assert!(
-        again == file,
-        "another file, from offset {:#x}:\n{source}",
-        file.iter().zip(&again).take_while(|(a, b)| a == b).count()
-    );
+    assert_comes_back(file, source.as_bytes());
     source
 }
 
