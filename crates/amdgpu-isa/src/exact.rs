@@ -15,6 +15,12 @@ use crate::{Inst, Isa, Substitute, rules};
 
 pub(crate) const FLIP: &str = "flip:";
 
+/// Whether a printed line ends in flipped bits.
+pub(crate) fn has_flip(line: &[u8]) -> bool {
+    let list = line.trim_ascii_end().strip_suffix(b"]").and_then(|line| line.rsplitn(2, |&byte| byte == b'[').nth(1));
+    list.is_some_and(|before| before.ends_with(FLIP.as_bytes()))
+}
+
 /// The positions of the source fields that a long vector instruction leaves unused.
 fn unused_sources(signature: &Signature) -> impl Iterator<Item = u8> {
     let is_long = matches!(signature.family, Family::Vop3 | Family::Vop3p);
@@ -182,7 +188,7 @@ impl Isa {
 }
 
 /// Whether the instruction has a field whose printed form may read back as another value, or not at all.
-fn loses_bits_in_print(inst: &Inst) -> bool {
+pub(crate) fn loses_bits_in_print(inst: &Inst) -> bool {
     let (operation, signature) = (&inst.first, inst.first.signature());
     let is_lossy = |slot: &Slot, operand: &Operand| match slot.kind {
         Kind::Message | Kind::WaitCounts | Kind::AluDelay | Kind::IndexMode | Kind::Word | Kind::Count => true,

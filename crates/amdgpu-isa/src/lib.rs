@@ -22,6 +22,7 @@ mod processor;
 mod query;
 mod register;
 mod rules;
+mod shape;
 mod symbolic;
 mod tables;
 
@@ -32,6 +33,7 @@ pub use listing::{Entry, instructions};
 pub use print::Substitute;
 pub use processor::{Feature, Processor};
 pub use query::{Access, OperandValue, OperandView, RegisterFile, Registers};
+pub use shape::{RegisterNumber, Shape};
 pub use symbolic::version::VERSION_SYMBOLS;
 pub use symbolic::waits::WaitCounts;
 pub use tables::{Family, Variant};

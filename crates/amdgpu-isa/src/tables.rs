@@ -506,11 +506,19 @@ impl Mnemonic {
     }
 }
 
-/// The forms that an instruction whose first word is `word` may be, on the node of index `node`.
+pub(crate) const BUCKET_COUNT: usize = 1 << BUCKET_BITS;
+
+/// A hash of the opcode in an instruction's first word, on the node of index `node`.
+#[inline(always)]
+pub(crate) fn bucket_of(word: u32, node: u32) -> usize {
+    let key = word & KEY_MASKS[(node << PREFIX_BITS | word >> (32 - PREFIX_BITS)) as usize];
+    ((key ^ node).wrapping_mul(MULTIPLIER) >> (32 - BUCKET_BITS)) as usize
+}
+
+/// The forms that an instruction whose first word is `word` may be.
 #[inline(always)]
 pub(crate) fn forms_starting_with(word: u32, node: u32) -> &'static [u16] {
-    let key = word & KEY_MASKS[(node << PREFIX_BITS | word >> (32 - PREFIX_BITS)) as usize];
-    let bucket = ((key ^ node).wrapping_mul(MULTIPLIER) >> (32 - BUCKET_BITS)) as usize;
+    let bucket = bucket_of(word, node);
     &BUCKETS[BUCKET_STARTS[bucket] as usize..BUCKET_STARTS[bucket + 1] as usize]
 }
 

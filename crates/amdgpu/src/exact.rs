@@ -1,10 +1,9 @@
 //! The directives that `dis` adds so that its source gives the original file: see docs/patching.md.
 
-use std::io::Write;
-
 use objsmith_asm::elf::{self, SectionSpec};
 use objsmith_asm::{Alignment, Assembler, BinaryOp, Definition, Place, Span, SymbolId};
 use objsmith_base::text::quoted;
+use objsmith_base::text::{push_hex_digits, push_unsigned};
 use objsmith_base::{Cursor, Error, Expressions, Result, Value, refusal};
 use objsmith_link::exact::{self, Plan};
 use objsmith_obj::elf::consts::{SHF_EXCLUDE, SHT_PROGBITS};
@@ -155,7 +154,12 @@ impl Amdgpu {
 
 /// Writes the name of a label that says where it stood in the original file, such as `.L7_1a40` or `.L7_1a40_end`.
 pub fn push_original_label(section: usize, address: u64, is_end: bool, out: &mut Vec<u8>) {
-    _ = write!(out, ".L{section}_{address:x}{}", if is_end { "_end" } else { "" });
+    out.reserve(32);
+    out.extend_from_slice(b".L");
+    push_unsigned(out, section as u64);
+    out.push(b'_');
+    push_hex_digits(out, address, 1);
+    out.extend_from_slice(if is_end { b"_end" } else { b"" });
 }
 
 /// The address in the name of such a label.

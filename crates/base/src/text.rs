@@ -23,6 +23,13 @@ static SMALL_NUMBERS: [[u8; 4]; 1000] = {
     table
 };
 
+/// The digits of a number below 1000, followed by anything, and how many there are.
+#[inline(always)]
+pub fn small_number(value: u16) -> ([u8; 4], u8) {
+    let digits = SMALL_NUMBERS[usize::from(value)];
+    (digits, digits[3])
+}
+
 #[inline(always)]
 pub fn push_unsigned(out: &mut Vec<u8>, value: u64) {
     match usize::try_from(value).ok().and_then(|index| SMALL_NUMBERS.get(index)) {
@@ -55,15 +62,26 @@ pub fn push_signed(out: &mut Vec<u8>, value: i64) {
 /// Writes `0x` and at least `width` lower-case digits.
 pub fn push_hex(out: &mut Vec<u8>, value: u64, width: u32) {
     out.extend_from_slice(b"0x");
+    push_hex_digits(out, value, width);
+}
+
+/// Writes at least `width` lower-case digits.
+pub fn push_hex_digits(out: &mut Vec<u8>, value: u64, width: u32) {
     let digits = (64 - value.leading_zeros()).div_ceil(4).max(width).clamp(1, 16);
     out.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[(value >> (4 * digit)) as usize & 15]));
+}
+
+/// Like `all`, for a test that long text mostly passes. With no early exit, it looks at many bytes at a time.
+#[inline(always)]
+pub fn every(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    bytes.iter().fold(true, |all, &byte| all & test(byte))
 }
 
 /// Writes a string in double quotes, in printable ASCII, so that `Cursor::string` reads the same bytes back.
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
-    let plain =
-        bytes.iter().take_while(|&&byte| (b' '..=b'~').contains(&byte) && byte != b'"' && byte != b'\\').count();
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
+    let plain = if every(bytes, is_plain) { bytes.len() } else { 0 };
     out.extend_from_slice(&bytes[..plain]);
     for &byte in &bytes[plain..] {
         match byte {

@@ -7,10 +7,11 @@ use objsmith_amdgpu_isa::{ANY_SYMBOL, Family, Inst, Isa, Substitute};
 use objsmith_base::text::push_hex;
 use objsmith_obj::elf::consts::*;
 
+use crate::alike::Alike;
 use crate::kernels::is_filler;
 use crate::relocations::Field;
-use crate::repeats::Repeats;
-use crate::{Disassembler, Item, Mark, Place};
+use crate::templates::{Line, TemplateId};
+use crate::{Disassembler, Mark, Place};
 
 /// A run of filler at least this long becomes one `.fill`.
 const LONG_FILLER: usize = 8;
@@ -45,7 +46,6 @@ pub struct Walk {
     pub isa: Isa,
     /// What is already known of the literals ahead, by the offset of their instruction.
     pub ahead: BTreeMap<u64, Literal>,
-    repeats: Repeats,
     inst: Inst,
     scratch: Inst,
 }
@@ -88,12 +88,12 @@ impl Disassembler<'_, '_> {
             self.kernels.iter().filter_map(|kernel| Some((kernel.entry?, kernel.wave32))).collect();
         starts.extend(waves.keys().map(|&place| (place, 0)));
         let mut gpu = self.gpu.clone();
+        let mut alike_by_wave_size = [None, None];
         for section in sections {
             let mut walk = Walk {
                 section,
                 isa: isa_of(&gpu),
                 ahead: BTreeMap::new(),
-                repeats: Repeats::new(self.part(section).section.size),
                 inst: Inst::default(),
                 scratch: Inst::default(),
             };
@@ -117,9 +117,11 @@ impl Disassembler<'_, '_> {
                     .next()
                     .map_or(size, |(place, _)| place.1);
                 let end = structures.range(offset..).next().map_or(size, |(&start, _)| start).min(next_start);
+                let alike =
+                    alike_by_wave_size[usize::from(walk.isa.is_wave32())].get_or_insert_with(|| Alike::new(size));
                 offset = match covered.max(data_end).max(offset.next_multiple_of(4)) {
                     after if after > offset => after,
-                    _ => self.state_run(&mut walk, offset, end),
+                    _ => self.state_run(&mut walk, alike, offset, end),
                 };
             }
         }
@@ -137,81 +139,80 @@ impl Disassembler<'_, '_> {
     }
 
     /// States the code from `offset` to `end`, and returns `end`.
-    fn state_run(&mut self, walk: &mut Walk, mut offset: u64, end: u64) -> u64 {
-        let data = self.part(walk.section).section.data;
-        let mut items = std::mem::take(&mut self.part_mut(walk.section).instructions);
-        if items.is_empty() {
-            items.reserve(data.len() / 5);
-            self.text.reserve(4 * data.len());
+    fn state_run(&mut self, walk: &mut Walk, alike: &mut Alike, mut offset: u64, end: u64) -> u64 {
+        let (section, data) = (walk.section, self.part(walk.section).section.data);
+        let mut lines = std::mem::take(&mut self.part_mut(section).instructions);
+        if lines.is_empty() {
+            lines.reserve(data.len() / 5);
         }
-        let section = walk.section;
         let next_relocation = |this: &Self, from: u64| {
             this.part(section).relocations.range(from..).next().map_or(u64::MAX, |(&at, _)| at)
         };
-        let (mut relocation, mut prefetched) = (next_relocation(self, offset), 0);
-        while let Some(&word) = data[offset as usize..end as usize].first_chunk::<4>() {
-            let (code, start, place) = (&data[offset as usize..end as usize], self.text.len(), (section, offset));
-            if offset >= prefetched {
-                prefetched = offset + walk.repeats.prefetch(code);
+        let mut relocation = next_relocation(self, offset);
+        loop {
+            if walk.ahead.is_empty() {
+                offset = state_known(&walk.isa, alike, &data[..end.min(relocation) as usize], offset, &mut lines);
             }
-            let is_plain = relocation >= offset + 8 && walk.ahead.is_empty();
-            if let Some((size, text)) = walk.repeats.find(code, walk.isa.is_wave32()).filter(|_| is_plain) {
-                items.push(Item { offset, size, text });
-                offset += size;
-                continue;
+            let code = &data[offset as usize..end as usize];
+            if code.len() < 4 {
+                break;
             }
-            let repeats = || {
-                code.as_chunks()
-                    .0
-                    .iter()
-                    .take_while(|&&other| other == word)
-                    .count()
-                    .min(((relocation - offset) / 4) as usize)
-            };
-            let filler = if is_filler(u32::from_le_bytes(word)) { repeats() } else { 0 };
-            let (mut size, mut may_repeat) = (4, false);
-            self.text.push(b'\t');
-            if filler >= LONG_FILLER || filler >= 2 && word == [0; 4] {
-                size *= filler as u64;
-                self.text.extend(format!(".fill {filler}, 4, {:#x}", u32::from_le_bytes(word)).bytes());
-            } else if walk.isa.decode(code, &mut walk.inst) {
-                size = walk.inst.bytes().len() as u64;
-                may_repeat = is_plain && relocation >= offset + size && filler == 0 && !steers(&walk.inst);
-                let operand = if may_repeat { None } else { self.operand(walk, place, relocation < offset + size) };
-                if !walk.print(operand.as_deref(), &mut self.text) {
-                    self.push_words(walk.inst.bytes());
-                    self.text.extend(b" // breaks a rule of the hardware: ");
-                    walk.isa.print(&walk.inst, &(), &mut self.text);
-                }
-            } else if relocation == offset {
-                // Left as data, which can state the relocation itself.
-                self.text.truncate(start);
-                offset += 4;
-                relocation = next_relocation(self, offset);
-                continue;
-            } else {
-                self.push_words(&word);
-                self.text.extend(b" // not an instruction");
-            }
-            self.text.push(b'\n');
-            if may_repeat {
-                walk.repeats.add(&code[..size as usize], walk.isa.is_wave32(), start..self.text.len());
-            }
-            items.push(Item { offset, size, text: start..self.text.len() });
-            offset += size;
+            let template = self.state_line(walk, alike, code, offset, relocation - offset);
+            let line = template.map(|template| Line { offset: offset as u32, template });
+            offset = line.map_or(offset + 4, |line| self.templates.end_of(line));
+            lines.extend(line);
             if relocation < offset {
                 relocation = next_relocation(self, offset);
             }
         }
-        self.part_mut(section).instructions = items;
+        self.part_mut(section).instructions = lines;
         end
     }
 
-    fn push_words(&mut self, bytes: &[u8]) {
-        for (index, word) in bytes.as_chunks().0.iter().enumerate() {
-            self.text.extend(if index == 0 { &b".long "[..] } else { b", " });
-            push_hex(&mut self.text, u32::from_le_bytes(*word).into(), 8);
+    /// States what starts `code`, which has a relocation after `unrelocated` bytes. `None` leaves a word as data.
+    #[inline(never)]
+    fn state_line(
+        &mut self,
+        walk: &mut Walk,
+        alike: &mut Alike,
+        code: &[u8],
+        offset: u64,
+        unrelocated: u64,
+    ) -> Option<TemplateId> {
+        let (mut size, mut may_repeat) = (4, false);
+        if let Some((word, count)) = long_filler(&code[..unrelocated.min(code.len() as u64) as usize]) {
+            size *= count;
+            self.templates.text.extend(format!("\t.fill {count}, 4, {word:#x}").bytes());
+        } else if walk.isa.decode(code, &mut walk.inst) {
+            size = walk.inst.bytes().len();
+            let is_relocated = unrelocated < size as u64;
+            may_repeat = !is_relocated && walk.ahead.is_empty() && !steers(&walk.inst);
+            let operand = if may_repeat { None } else { self.operand(walk, (walk.section, offset), is_relocated) };
+            let text = &mut self.templates.text;
+            text.push(b'\t');
+            if !walk.print(operand.as_deref(), text) {
+                push_words(walk.inst.bytes(), text);
+                text.extend(b" // breaks a rule of the hardware: ");
+                walk.isa.print(&walk.inst, &(), text);
+                may_repeat = false;
+            }
+        } else if unrelocated == 0 {
+            // Data can state the relocation itself.
+            return None;
+        } else {
+            self.templates.text.push(b'\t');
+            push_words(&code[..4], &mut self.templates.text);
+            self.templates.text.extend(b" // not an instruction");
         }
+        self.templates.text.push(b'\n');
+        if !may_repeat {
+            return Some(self.templates.finish(size as u32));
+        }
+        let (template, shape) = self.templates.finish_for_alike(&walk.isa, &walk.inst);
+        if let Some(shape) = shape {
+            alike.add(&walk.isa, code, &shape, template);
+        }
+        Some(template)
     }
 
     /// What to write for the branch target or the literal of the instruction at `place`.
@@ -262,6 +263,36 @@ impl Disassembler<'_, '_> {
                 None
             }
         }
+    }
+}
+
+/// States the instructions from `offset` on that are like earlier ones, and returns where they end. This is the hottest
+/// loop.
+#[inline(never)]
+fn state_known(isa: &Isa, alike: &Alike, data: &[u8], offset: u64, lines: &mut Vec<Line>) -> u64 {
+    let mut code = &data[offset as usize..];
+    while long_filler(code).is_none()
+        && let Some((template, size)) = alike.find(isa, code)
+    {
+        lines.push(Line { offset: (data.len() - code.len()) as u32, template });
+        code = &code[size..];
+    }
+    (data.len() - code.len()) as u64
+}
+
+/// The word that starts `code` and how often it comes, if that run is worth a `.fill`.
+#[inline(always)]
+fn long_filler(code: &[u8]) -> Option<(u32, usize)> {
+    let first = code.first_chunk::<4>()?;
+    let word = Some(u32::from_le_bytes(*first)).filter(|&word| is_filler(word))?;
+    let count = code.as_chunks().0.iter().take_while(|&other| other == first).count();
+    (count >= if word == 0 { 2 } else { LONG_FILLER }).then_some((word, count))
+}
+
+fn push_words(bytes: &[u8], out: &mut Vec<u8>) {
+    for (index, word) in bytes.as_chunks().0.iter().enumerate() {
+        out.extend(if index == 0 { &b".long "[..] } else { b", " });
+        push_hex(out, u32::from_le_bytes(*word).into(), 8);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Bytes that hold no address: as strings where they read as text, and otherwise as words.
 
-use objsmith_base::text::{push_hex, push_string, push_unsigned};
+use objsmith_base::text::{every, push_hex, push_string, push_unsigned};
 use wide::{bytemuck, u8x16, u16x8};
 
 const WORDS_A_LINE: usize = 8;
@@ -19,9 +19,24 @@ pub fn print(
     // Where a search for the end of a string has already failed.
     let mut not_text = 0;
     while !bytes.is_empty() {
+        if offset.is_multiple_of(4) {
+            // No other kind of line can start with these bytes. Debug information makes this loop hot.
+            while let Some((line, rest)) = bytes.split_first_chunk::<{ 4 * WORDS_A_LINE }>()
+                && *line != [0; LONG_ZEROS]
+                && !(may_be_text && may_start_text(line))
+            {
+                push_words(line, out);
+                out.push(b'\n');
+                after_line(out);
+                (bytes, offset) = (rest, offset + line.len() as u64);
+            }
+            if bytes.is_empty() {
+                return;
+            }
+        }
         let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
-        let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-        let text = if may_be_text && offset >= not_text { bytes.iter().take_while(is_text).count() } else { 0 };
+        let text =
+            if may_be_text && offset >= not_text { bytes.iter().take_while(|&&byte| is_text(byte)).count() } else { 0 };
         not_text = not_text.max(offset + text as u64);
         let size = if zeros >= LONG_ZEROS || zeros == bytes.len() {
             out.extend(b"\t.zero ");
@@ -55,11 +70,22 @@ pub fn print(
     }
 }
 
+#[inline(always)]
+fn is_text(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\t')
+}
+
+#[inline(always)]
+fn may_start_text(line: &[u8; 4 * WORDS_A_LINE]) -> bool {
+    (line[0] == 0) | every(&line[..SHORTEST_TEXT], is_text)
+}
+
 fn starts_text(bytes: &[u8]) -> bool {
     bytes.get(..8).is_some_and(|start| start.iter().all(|byte| (b' '..=b'~').contains(byte)))
 }
 
-/// Writes a line of words, and returns how many bytes it holds. Debug information makes this the hottest loop.
+/// Writes a line of words, and returns how many bytes it holds.
+#[inline(always)]
 fn push_words(bytes: &[u8], out: &mut Vec<u8>) -> usize {
     const LINE: [u8; 102] =
         *b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000,";

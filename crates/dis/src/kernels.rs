@@ -137,7 +137,7 @@ impl Disassembler<'_, '_> {
             };
             let mut text = [b"\t.amdhsa_kernel ", &self.entries[kernel.code].label[..]].concat();
             for (id, value) in directives {
-                text.extend(b"\n\t\t".iter().chain(id.field().directive.as_bytes()).chain(b" "));
+                [b"\n\t\t", id.field().directive.as_bytes(), b" "].iter().for_each(|part| text.extend_from_slice(part));
                 push_signed(&mut text, value);
             }
             for (offset, bits) in raw_bits {

@@ -4,6 +4,7 @@
 //! labels wherever something points. Printing then walks each part, and writes what no item covers as data. What
 //! ordinary directives cannot say goes into the layout block at the end, which `objsmith_link::exact` reads.
 
+mod alike;
 mod code;
 mod data;
 mod kernels;
@@ -12,8 +13,8 @@ mod notes;
 mod pc;
 mod print;
 mod relocations;
-mod repeats;
 mod symbols;
+mod templates;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,29 +27,21 @@ use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{File, Relocation, Section, Symbol};
 
-pub struct Disassembly {
-    pub source: Vec<u8>,
-    /// What a person who edits the source should know. The source says the same in comments.
-    pub warnings: Vec<String>,
-}
-
-/// Disassembles an ELF file. `processor` stands in where the file names none.
-pub fn disassemble(data: &[u8], processor: Option<Processor>) -> Result<Disassembly, ReadError> {
-    let mut source = Vec::new();
-    let warnings = stream(data, processor, &mut |text| source.extend_from_slice(text))?;
-    Ok(Disassembly { source, warnings })
-}
-
 /// Takes the source piece by piece.
 pub type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 
-/// Like [`disassemble`], and returns the warnings. An error comes before any text.
+/// Disassembles an ELF file. `processor` stands in where the file names none. An error comes before any text.
+///
+/// Returns what a person who edits the source should know. The source says the same in comments.
 pub fn stream(data: &[u8], processor: Option<Processor>, sink: Sink) -> Result<Vec<String>, ReadError> {
     let file = File::parse(data)?;
     if file.header.machine != EM_AMDGPU {
         return Err(ReadError::new("ELF header", 0, "the file is not for an AMD GPU"));
     }
     objsmith_link::exact::check_extents(&file)?;
+    if let Some(section) = file.sections.iter().find(|section| u32::try_from(section.data.len()).is_err()) {
+        return Err(ReadError::new("section", section.offset, "it has 4 GiB or more, which no source can state"));
+    }
     let mut disassembler = Disassembler::new(&file, processor);
     disassembler.read_symbols()?;
     disassembler.read_relocations()?;
@@ -62,7 +55,7 @@ pub fn stream(data: &[u8], processor: Option<Processor>, sink: Sink) -> Result<V
     disassembler.print(sink)
 }
 
-/// Text that stands for some of a section's bytes.
+/// A structure: text that stands for some of a section's bytes.
 #[derive(Clone)]
 struct Item {
     offset: u64,
@@ -96,7 +89,7 @@ struct Part<'a> {
     merges: bool,
     /// The items that are not instructions, by offset.
     structures: BTreeMap<u64, Item>,
-    instructions: Vec<Item>,
+    instructions: Vec<templates::Line>,
     marks: Vec<(u64, Mark)>,
     /// The relocations that no item has stated yet, by offset.
     relocations: BTreeMap<u64, Vec<Relocation>>,
@@ -150,7 +143,9 @@ struct Disassembler<'f, 'a> {
     /// The filler of unused source fields.
     unused_source: u16,
     fixed: Fixed,
+    /// Of the structures.
     text: Vec<u8>,
+    templates: templates::Templates,
     warnings: Vec<String>,
 }
 
@@ -175,6 +170,7 @@ impl<'f, 'a> Disassembler<'f, 'a> {
             unused_source: 0,
             fixed: Fixed::Nothing,
             text: Vec::new(),
+            templates: Default::default(),
             warnings,
         };
         for (index, section) in file.sections.iter().enumerate() {

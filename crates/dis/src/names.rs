@@ -1,6 +1,7 @@
 //! Names for the source. One that could be read as anything else is replaced, and the layout restores it.
 
 use hashbrown::HashSet;
+use objsmith_base::text::every;
 use objsmith_obj::elf::Section;
 use objsmith_obj::elf::consts::*;
 
@@ -14,7 +15,7 @@ const RESERVED: &[&str] = &[
 ];
 
 fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+    byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'.') | (byte == b'$')
 }
 
 fn is_reserved(name: &[u8]) -> bool {
@@ -45,7 +46,7 @@ fn claim(name: &[u8], usable: bool, number: usize, taken: &mut HashSet<Vec<u8>>)
 
 pub fn for_symbol(name: &[u8], number: usize, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
     let starts_well = name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
-    claim(name, starts_well && name.iter().all(|&byte| is_plain(byte)) && !is_reserved(name), number, taken)
+    claim(name, starts_well && every(name, is_plain) && !is_reserved(name), number, taken)
 }
 
 pub fn for_section(section: &Section, number: usize, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {

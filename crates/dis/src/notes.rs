@@ -70,9 +70,10 @@ fn block(name: &str, document: &Node) -> Vec<u8> {
     text
 }
 
-/// The document in a note, if printing it and reading it back gives the same bytes.
-fn document<'a>(note: &Note<'a>) -> Option<Node<'a>> {
-    let document = msgpack::decode(note.data, 0).ok().filter(print::is_printable)?;
+/// The document in a note, if printing it and reading it back gives the same bytes. `accepts` is what the reader does.
+fn document<'a>(note: &Note<'a>, accepts: fn(&mut Node) -> bool) -> Option<Node<'a>> {
+    let mut document = msgpack::decode(note.data, 0).ok().filter(print::is_printable)?;
+    accepts(&mut document).then_some(())?;
     let mut again = Vec::with_capacity(note.data.len());
     msgpack::encode(&document, &mut again);
     (again == note.data).then_some(document)
@@ -114,7 +115,8 @@ impl Disassembler<'_, '_> {
     }
 
     fn directive(&self, note: &Note, is_last: bool) -> Option<Vec<u8>> {
-        let (system, words) = (self.gpu.system, words(note.data));
+        let system = self.gpu.system;
+        let words = if note.owner == b"AMD" { words(note.data) } else { Vec::new() };
         let version_2 = system == System::Hsa && self.gpu.code_object_version == 2;
         let quoted = |name: &str, text: &[u8]| {
             let mut line = format!("\t{name} ").into_bytes();
@@ -123,12 +125,12 @@ impl Disassembler<'_, '_> {
         };
         Some(match (note.owner, note.kind) {
             (b"AMDGPU", NT_AMDGPU_METADATA) => {
-                let document = document(note).filter(print::is_standard)?;
-                let mut checked = document.clone();
-                if system == System::Hsa && schema::check(&mut checked).is_ok() && checked == document {
+                let is_hsa = |document: &mut Node| print::is_standard(document) && schema::check(document).is_ok();
+                if let Some(document) = (system == System::Hsa).then(|| document(note, is_hsa)).flatten() {
                     return Some(block("amdgpu_metadata", &document));
                 }
-                checked = document.clone();
+                let document = document(note, |document| print::is_standard(document))?;
+                let mut checked = document.clone();
                 (is_last && pal::normalize(&mut checked).is_ok() && checked == document)
                     .then(|| block("amdgpu_pal_metadata", &document))?
             }
@@ -184,7 +186,9 @@ fn spelled_out(note: &Note) -> Vec<u8> {
                 text.push(b'\n');
             }
         }
-        (b"AMDGPU" | b"AMD", NT_AMDGPU_METADATA | OLD_PAL_DOCUMENT) if let Some(document) = document(note) => {
+        (b"AMDGPU" | b"AMD", NT_AMDGPU_METADATA | OLD_PAL_DOCUMENT)
+            if let Some(document) = document(note, |_| true) =>
+        {
             let is_hsa = document.get("amdhsa.version").is_some();
             text.extend(block(if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" }, &document))
         }

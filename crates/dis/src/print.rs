@@ -1,13 +1,13 @@
 //! Writes the source: the target, each part with its marks and items, the other symbols, and the layout.
 
 use objsmith_amdgpu::System;
-use objsmith_base::text::push_first;
 use objsmith_link::exact::{self, Contents, Fixed, Plan};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 
 use crate::symbols::{Definition, Entry};
-use crate::{Disassembler, Item, Mark, Part, Place, Sink, data};
+use crate::templates::Printer;
+use crate::{Disassembler, Mark, Part, Place, Sink, data};
 
 /// About how much text is handed on at a time. A small buffer stays in the cache.
 const CHUNK: usize = 1 << 16;
@@ -112,52 +112,48 @@ impl Disassembler<'_, '_> {
         let may_be_text =
             part.section.flags & SHF_STRINGS != 0 || !part.section.name.starts_with(b".debug_") && !part.is_code();
         let (mut instructions, mut structures) = (&instructions[..], part.structures.values().peekable());
-        let end = Item { offset: size, size: 0, text: 0..0 };
+        let (code, mut printer) = (part.section.data, Printer::new(&self.templates));
         loop {
             let limit = structures.peek().map_or(u64::MAX, |item| item.offset);
             let next_mark = marks.peek().map_or(u64::MAX, |mark| mark.0);
             // Most instructions follow another, with nothing between.
-            while let [item, rest @ ..] = instructions
-                && item.offset == offset
-                && offset + item.size <= limit.min(next_mark)
-            {
-                self.print_item(item, out, sink);
-                (instructions, offset) = (rest, offset + item.size);
+            while let (count @ 1.., after) = printer.print(instructions, code, offset..limit.min(next_mark), out) {
+                (instructions, offset) = (&instructions[count..], after);
+                hand_on(out, sink);
             }
-            let item = match instructions.first().filter(|item| item.offset < limit) {
-                Some(_) => instructions.split_off_first(),
-                None => structures.next(),
+            let line = instructions.first().filter(|line| u64::from(line.offset) < limit);
+            let structure = structures.next_if(|_| line.is_none());
+            let extent = match (line, structure) {
+                (Some(&line), _) => line.offset.into()..self.templates.end_of(line),
+                (_, Some(item)) => item.offset..item.offset + item.size,
+                _ => size..size,
             };
-            let (is_end, item) = (item.is_none(), item.unwrap_or(&end));
-            while offset < item.offset {
+            while offset < extent.start {
                 while let Some((_, mark)) = marks.next_if(|mark| mark.0 == offset) {
                     self.print_mark((section, offset), mark, 0, out);
                 }
-                let end = marks.peek().map_or(item.offset, |mark| mark.0.min(item.offset));
+                let end = marks.peek().map_or(extent.start, |mark| mark.0.min(extent.start));
                 match part.bytes(offset, end - offset) {
                     Some(bytes) => data::print(bytes, offset, may_be_text, out, &mut |out| hand_on(out, sink)),
                     None => out.extend(format!("\t.zero {}\n", end - offset).bytes()),
                 }
                 offset = end;
             }
-            while let Some((at, mark)) = marks.next_if(|mark| mark.0 < offset + item.size.max(1)) {
+            let length = extent.end - extent.start;
+            while let Some((at, mark)) = marks.next_if(|mark| mark.0 < offset + length.max(1)) {
                 self.print_mark((section, *at), mark, at - offset, out);
             }
-            if is_end {
-                return;
+            match (line, structure) {
+                (Some(&line), _) => {
+                    printer.print(&[line], code, extent, out);
+                    instructions = &instructions[1..];
+                }
+                (_, Some(item)) => out.extend_from_slice(&self.text[item.text.clone()]),
+                _ => return,
             }
-            self.print_item(item, out, sink);
-            offset += item.size;
+            hand_on(out, sink);
+            offset += length;
         }
-    }
-
-    #[inline(always)]
-    fn print_item(&self, item: &Item, out: &mut Vec<u8>, sink: Sink) {
-        match self.text[item.text.start..].first_chunk::<64>() {
-            Some(chunk) if item.text.len() <= chunk.len() => push_first(out, *chunk, item.text.len()),
-            _ => out.extend_from_slice(&self.text[item.text.clone()]),
-        }
-        hand_on(out, sink);
     }
 
     fn print_heading(&self, part: &Part, out: &mut Vec<u8>) {

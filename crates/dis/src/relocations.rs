@@ -193,11 +193,12 @@ impl Disassembler<'_, '_> {
                 let (part, place) = (self.part(section), (section, offset));
                 let first = part.relocations[&offset][0];
                 let size = RelocKind::from_number(first.kind).map_or(0, |kind| kind.size.into());
-                let in_code =
-                    part.instructions[..part.instructions.partition_point(|item| item.offset < offset + size)].last();
+                let in_code = part.instructions
+                    [..part.instructions.partition_point(|line| u64::from(line.offset) < offset + size)]
+                    .last();
                 let is_data = size >= 4
                     && part.is_free(offset, size)
-                    && in_code.is_none_or(|item| item.offset + item.size <= offset);
+                    && in_code.is_none_or(|&line| self.templates.end_of(line) <= offset);
                 let text = if self.linked {
                     Some(self.pointer(&first))
                 } else {

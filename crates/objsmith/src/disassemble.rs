@@ -1,9 +1,13 @@
 //! From an object of either format to source.
 
 use objsmith_amdgpu_isa::Processor;
-pub(crate) use objsmith_dis::Disassembly;
 use objsmith_dis::Sink;
 use objsmith_obj::xcoff;
+
+pub(crate) struct Disassembly {
+    pub source: Vec<u8>,
+    pub warnings: Vec<String>,
+}
 
 /// `cpu` stands in where the file names no processor.
 pub(crate) fn disassemble(data: &[u8], cpu: Option<&str>) -> Result<Disassembly, String> {

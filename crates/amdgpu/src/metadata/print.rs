@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use objsmith_base::text::{push_hex, push_signed, push_unsigned};
+use objsmith_base::text::{every, push_hex, push_signed, push_unsigned};
 
 use super::yaml::infer;
 use super::{Node, Value};
@@ -19,7 +19,7 @@ pub fn is_standard(node: &Node) -> bool {
     node.format.is_none()
         && match &node.value {
             Value::Binary(_) => false,
-            Value::String(text) => str::from_utf8(text).is_ok(),
+            Value::String(text) => text.is_ascii() || str::from_utf8(text).is_ok(),
             Value::Array(items) => items.iter().all(is_standard),
             Value::Map(entries) => {
                 entries.is_sorted_by(|a, b| a.0.value.key_order(&b.0.value).is_lt())
@@ -120,13 +120,18 @@ fn inline(node: &Node, out: &mut Vec<u8>) {
             out.extend(format!("{number:?}").bytes());
         }
         Value::Binary(bytes) => hex("bin", bytes, out),
-        Value::String(bytes) => match str::from_utf8(bytes) {
-            Ok(text) => {
-                tag(node, if matches!(infer(bytes.as_ref().into()), Value::String(_)) { "" } else { "str" }, out);
-                string(text, out);
+        Value::String(bytes) => {
+            let name = if matches!(infer(bytes.as_ref().into()), Value::String(_)) { "" } else { "str" };
+            if needs_no_quotes(bytes) {
+                tag(node, name, out);
+                out.extend_from_slice(bytes);
+            } else if let Ok(text) = str::from_utf8(bytes) {
+                tag(node, name, out);
+                quoted(text, out);
+            } else {
+                hex("hex", bytes, out);
             }
-            Err(_) => hex("hex", bytes, out),
-        },
+        }
         Value::Map(_) => out.extend(b"{}"),
         Value::Array(items) => {
             out.push(b'[');
@@ -139,11 +144,12 @@ fn inline(node: &Node, out: &mut Vec<u8>) {
     }
 }
 
-fn string(text: &str, out: &mut Vec<u8>) {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
-    if !text.is_empty() && text.bytes().all(is_plain) && !text.starts_with("..") && !text.starts_with(".end_") {
-        return out.extend_from_slice(text.as_bytes());
-    }
+fn needs_no_quotes(text: &[u8]) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'.') | (byte == b'$');
+    !text.is_empty() && every(text, is_plain) && !text.starts_with(b"..") && !text.starts_with(b".end_")
+}
+
+fn quoted(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
     for character in text.chars() {
         match character {

@@ -15,8 +15,11 @@ impl Strings {
     /// Puts `name` at `offset` if it fits there, and otherwise at the end. Returns where it went.
     pub fn place(&mut self, name: &[u8], offset: u32) -> u32 {
         let range = offset as usize..offset as usize + name.len() + 1;
-        let agrees = |(at, byte): (usize, &u8)| !self.taken[at] || self.bytes[at] == *byte;
-        if range.end <= self.taken.len() && range.clone().zip(name.iter().chain(&[0])).all(agrees) {
+        let agrees = |at: usize, bytes: &[u8]| {
+            let pairs = self.taken[at..].iter().zip(&self.bytes[at..]).zip(bytes);
+            pairs.fold(true, |all, ((taken, old), new)| all & (!taken | (old == new)))
+        };
+        if range.end <= self.taken.len() && agrees(range.start, name) && agrees(range.end - 1, &[0]) {
             self.bytes[range.start..range.end - 1].copy_from_slice(name);
             self.taken[range].fill(true);
             offset

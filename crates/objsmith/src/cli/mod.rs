@@ -119,12 +119,13 @@ fn parse_alone<T: clap::Args>(args: &[OsString]) -> Option<T> {
 }
 
 impl Command {
-    /// Builds run `as` and `build` thousands of times, so those do not wait for the other commands to be described.
+    /// Scripts run `as`, `build` and `dis` thousands of times, so those do not wait for the other commands to be described.
     /// Help and errors still come from the whole description.
     fn parse(args: &[OsString]) -> Result<Self, clap::Error> {
         let usual = match args.get(1).and_then(|name| name.to_str()) {
             Some("as") => parse_alone(args).map(Command::As),
             Some("build") => parse_alone(args).map(Command::Build),
+            Some("dis") => parse_alone(args).map(Command::Dis),
             _ => None,
         };
         usual.map_or_else(|| Cli::try_parse_from(args).map(|cli| cli.command), Ok)

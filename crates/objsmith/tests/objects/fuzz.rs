@@ -40,8 +40,8 @@ fn exercise(file: &[u8], partner: &[u8], flags: &str) -> bool {
     let _ = link(flags, &[file.into(), partner.into()]);
     let _ = objsmith_link::load::load(file, 0x10_0000, 1 << 24, &mut |_| Some(8));
     let _ = objsmith::kernels(file);
-    let Ok(disassembly) = objsmith_dis::disassemble(file, None) else { return false };
-    assert_comes_back(file, &disassembly.source);
+    let Ok(disassembly) = objsmith::disassemble(file, &Default::default()) else { return false };
+    assert_comes_back(file, &disassembly.bytes);
     true
 }
 

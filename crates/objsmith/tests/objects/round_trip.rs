@@ -5,7 +5,7 @@ use crate::*;
 /// The source of a file, which must give the file back.
 #[track_caller]
 fn source(file: &[u8]) -> String {
-    let source = String::from_utf8(objsmith_dis::disassemble(file, None).unwrap().source).unwrap();
+    let source = String::from_utf8(objsmith::disassemble(file, &Default::default()).unwrap().bytes).unwrap();
     assert_comes_back(file, source.as_bytes());
     source
 }
@@ -167,5 +167,18 @@ fn odd_headers_come_back() {
         (file.len(), b"and more"),
     ] {
         source(&[&file[..at], bytes, file.get(at + bytes.len()..).unwrap_or_default()].concat());
+    }
+}
+
+#[test]
+fn an_instruction_does_not_vouch_for_one_whose_other_registers_break_a_rule() {
+    let cases = [
+        ("v_fma_f32 v0, s0, s0, v1", "0xd1cb0000, 0x04040200", "s0, s1, v1"),
+        ("v_lshlrev_b64 v[0:1], 1, v[2:3]", "0xd28f0000, 0x00020681", "1, v[3:4]"),
+    ];
+    for (sound, words, operands) in cases {
+        let text = source(&object(&format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"\n{sound}\n.long {words}\n")));
+        let line = text.lines().find(|line| line.ends_with(operands)).unwrap();
+        assert!(line.contains("breaks a rule"), "{line}");
     }
 }

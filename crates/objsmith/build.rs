@@ -1,0 +1,47 @@
+//! Links a release build of the command statically, where the system allows. Loading and relocating shared libraries
+//! would take a quarter of a small run.
+//!
+//! Cargo can ask for `crt-static` only for a whole build, which breaks procedural macros and the shared libraries. So
+//! this gives the linker, for the command alone, scripts that stand in for the C library's shared objects.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Set this for a command that uses the system's shared C library.
+const OPT_OUT: &str = "OBJSMITH_DYNAMIC";
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-env-changed={OPT_OUT}");
+    let is_wanted =
+        variable("PROFILE") == "release" && !variable("CARGO_FEATURE_CLI").is_empty() && variable(OPT_OUT).is_empty();
+    if !is_wanted || !variable("TARGET").ends_with("-linux-gnu") || variable("TARGET") != variable("HOST") {
+        return Ok(());
+    }
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    for library in ["c", "dl", "m", "pthread", "rt", "util"] {
+        fs::write(folder.join(format!("lib{library}.so")), format!("GROUP(-l:lib{library}.a -lgcc_eh -lgcc)"))?;
+    }
+    fs::write(folder.join("libgcc_s.so"), "GROUP(-lgcc_eh -lgcc)")?;
+    let arguments = [format!("-L{}", folder.display()), "-no-pie".into(), "-static".into()];
+    if gives_a_working_program(&arguments, &folder)? {
+        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    }
+    Ok(())
+}
+
+/// Not every system has `libc.a`, and not every linker or sanitizer goes along.
+fn gives_a_working_program(arguments: &[String], folder: &Path) -> io::Result<bool> {
+    let (source, program) = (folder.join("probe.rs"), folder.join("probe"));
+    fs::write(&source, "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }")?;
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(&source).arg("-o").arg(&program);
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split('\x1f').filter(|flag| !flag.is_empty()));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    Ok(rustc.output()?.status.success() && Command::new(program).output().is_ok_and(|run| run.status.success()))
+}
