@@ -306,7 +306,7 @@ impl Placer<'_> {
 
     #[inline(always)]
     fn fix_up(&mut self, kind: FixupKind, offset: u8, operand: &Operand) {
-        let (expression, pos) = (ExprId(operand.code()), operand.pos as usize);
+        let (expression, pos) = (ExprId::new(operand.code()), operand.pos as usize);
         self.encoding.fixup = Some(Fixup { kind, offset, expression, pos });
     }
 

@@ -74,7 +74,7 @@ struct Numbers;
 
 impl Expressions for Numbers {
     fn expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        if cursor.eat_word(ANY_SYMBOL) { Ok(Value::Deferred(ExprId(0))) } else { self.primary(cursor) }
+        if cursor.eat_word(ANY_SYMBOL) { Ok(Value::Deferred(ExprId::new(0))) } else { self.primary(cursor) }
     }
 
     /// Between bars, the rest of a longer expression would not be read, so no symbol may stand there.

@@ -119,7 +119,7 @@ impl<S: Substitute> Printer<'_, S> {
                 self.text("]");
             }
             Kind::ImageAddress => register::print_run("v", operand.code() - FIRST_VECTOR, operand.registers, out),
-            _ if operand.is(class::LITERAL) => self.substitute.expression(ExprId(operand.code()), out),
+            _ if operand.is(class::LITERAL) => self.substitute.expression(ExprId::new(operand.code()), out),
             Kind::Branch if self.substitute.address(out) => {}
             Kind::Branch | Kind::EndCode => push_signed(out, value),
             Kind::Signed16 | Kind::Unsigned16 => push_hex(out, (value as u16).into(), 0),
@@ -152,7 +152,7 @@ impl<S: Substitute> Printer<'_, S> {
     #[inline(always)]
     fn source(&mut self, slot: &Slot, operand: &Operand) {
         if operand.is(class::LITERAL) {
-            self.substitute.expression(ExprId(operand.code()), self.out);
+            self.substitute.expression(ExprId::new(operand.code()), self.out);
         } else if !operand.is(class::NUMBER) {
             register::print(self.isa, operand, self.out);
         } else {

@@ -1,11 +1,6 @@
-//! A table from names to numbers, tuned for the short names of assembly source.
+//! A table that numbers names, tuned for the short names of assembly source.
 
-/// A name's bytes in a [`NameTable`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Name {
-    start: u32,
-    length: u32,
-}
+use std::ops::Range;
 
 /// Mixes two words for a hash: each bit of the result depends on most bits of both.
 #[inline(always)]
@@ -43,25 +38,24 @@ impl Ends {
     }
 }
 
-struct Entry {
-    ends: Ends,
-    name: Name,
-    value: u32,
-}
-
-/// Open addressing over a dense list, which keeps a look-up short enough to inline.
+/// Names in the order in which they were added, and open addressing over them, which keeps a look-up short enough to
+/// inline.
 pub(crate) struct NameTable {
-    /// An index into `entries`, or `EMPTY`. The length is a power of two, and at most half are taken.
+    /// A name's number, or `EMPTY`. The length is a power of two, and at most half are taken.
     slots: Vec<u32>,
-    entries: Vec<Entry>,
+    taken: usize,
+    /// Where each name starts in `bytes`, and then where the last one ends.
+    bounds: Vec<u32>,
     bytes: Vec<u8>,
 }
 
 const EMPTY: u32 = u32::MAX;
+/// From so many slots on, memory matters more than the time that growing takes.
+const MANY_SLOTS: usize = 1 << 16;
 
 impl Default for NameTable {
     fn default() -> Self {
-        NameTable { slots: vec![EMPTY; 256], entries: Vec::new(), bytes: Vec::new() }
+        NameTable { slots: vec![EMPTY; 256], taken: 0, bounds: vec![0], bytes: Vec::new() }
     }
 }
 
@@ -71,64 +65,76 @@ impl NameTable {
         let ends = Ends::of(name);
         let mut slot = ends.hash(name) as usize;
         loop {
-            let entry = self.entries.get(self.slots[slot & (self.slots.len() - 1)] as usize)?;
-            let is_alike = entry.ends == ends && entry.name.length as usize == name.len();
-            if is_alike && (name.len() <= 16 || self.text(entry.name) == name) {
-                return Some(entry.value);
+            let number = self.slots[slot & (self.slots.len() - 1)];
+            let &[start, end] = self.bounds.get(number as usize..)?.first_chunk()?;
+            if end.wrapping_sub(start) as usize == name.len() {
+                let known = &self.bytes[start as usize..][..name.len()];
+                if Ends::of(known) == ends && (name.len() <= 16 || known == name) {
+                    return Some(number);
+                }
             }
             slot = slot.wrapping_add(1);
         }
     }
 
-    /// Adds a name that is not yet in the table.
-    pub fn insert(&mut self, text: &[u8], value: u32) -> Name {
-        let name = self.store(text);
-        self.entries.push(Entry { ends: Ends::of(text), name, value });
-        let mut unplaced = self.entries.len() - 1;
-        if 2 * self.entries.len() > self.slots.len() {
-            (self.slots, unplaced) = (vec![EMPTY; 4 * self.slots.len()], 0);
+    /// Adds a name that `get` does not find, and gives its number.
+    pub fn insert(&mut self, name: &[u8]) -> u32 {
+        self.taken += 1;
+        if 2 * self.taken > self.slots.len() {
+            self.grow();
         }
-        let mask = self.slots.len() - 1;
-        for (index, entry) in self.entries.iter().enumerate().skip(unplaced) {
-            let mut slot = entry.ends.hash(entry.name.within(&self.bytes)) as usize & mask;
-            while self.slots[slot] != EMPTY {
-                slot = (slot + 1) & mask;
-            }
-            self.slots[slot] = index as u32;
-        }
-        name
+        let number = self.store(name);
+        self.place(number);
+        number
     }
 
-    /// Frees all but the names' bytes. Nothing is found after this.
+    /// Gives a name a number without making it findable.
+    pub fn store(&mut self, name: &[u8]) -> u32 {
+        self.bytes.extend_from_slice(name);
+        self.bounds.push(self.bytes.len() as u32);
+        self.bounds.len() as u32 - 2
+    }
+
+    #[inline]
+    fn place(&mut self, number: u32) {
+        let (name, mask) = (self.text(number), self.slots.len() - 1);
+        let mut slot = Ends::of(name).hash(name) as usize & mask;
+        while self.slots[slot] != EMPTY {
+            slot = (slot + 1) & mask;
+        }
+        self.slots[slot] = number;
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let length = self.slots.len() * if self.slots.len() < MANY_SLOTS { 4 } else { 2 };
+        // Placed in the order of their numbers, the names are read from memory in order. The last mark takes `EMPTY`.
+        let count = self.bounds.len() - 1;
+        let mut is_findable = vec![false; count + 1];
+        std::mem::take(&mut self.slots).into_iter().for_each(|number| is_findable[count.min(number as usize)] = true);
+        self.slots = vec![EMPTY; length];
+        (0..count).filter(|&number| is_findable[number]).for_each(|number| self.place(number as u32));
+    }
+
+    /// Frees what finds a name. Nothing is found after this.
     pub fn close(&mut self) {
-        *self = NameTable { bytes: std::mem::take(&mut self.bytes), ..NameTable::default() };
+        (self.slots, self.taken) = (vec![EMPTY; 2], 0);
     }
 
+    /// The bytes that each name's `range` is a part of.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
 
-    /// Keeps a name's bytes without making it findable.
-    pub fn store(&mut self, text: &[u8]) -> Name {
-        let name = Name { start: self.bytes.len() as u32, length: text.len() as u32 };
-        self.bytes.extend_from_slice(text);
-        name
+    #[inline]
+    pub fn range(&self, number: u32) -> Range<u32> {
+        self.bounds[number as usize]..self.bounds[number as usize + 1]
     }
 
     #[inline]
-    pub fn text(&self, name: Name) -> &[u8] {
-        name.within(&self.bytes)
-    }
-}
-
-impl Name {
-    pub fn range(self) -> std::ops::Range<u32> {
-        self.start..self.start + self.length
-    }
-
-    #[inline]
-    fn within(self, bytes: &[u8]) -> &[u8] {
-        &bytes[self.start as usize..][..self.length as usize]
+    pub fn text(&self, number: u32) -> &[u8] {
+        let Range { start, end } = self.range(number);
+        &self.bytes[start as usize..end as usize]
     }
 }
 
@@ -145,8 +151,21 @@ mod tests {
         let mut table = NameTable::default();
         for (value, name) in names.iter().enumerate() {
             assert_eq!(table.get(name), None);
-            table.insert(name, value as u32);
+            assert_eq!(table.insert(name), value as u32);
         }
         assert!(names.iter().enumerate().all(|(value, name)| table.get(name) == Some(value as u32)));
+    }
+
+    #[test]
+    fn a_stored_name_stays_unfindable_as_the_table_grows() {
+        let mut table = NameTable::default();
+        let name = |number: u32| number.to_string().into_bytes();
+        for number in 0..MANY_SLOTS as u32 {
+            assert_eq!(if number % 3 == 0 { table.store(&name(number)) } else { table.insert(&name(number)) }, number);
+        }
+        for number in 0..MANY_SLOTS as u32 {
+            assert_eq!(table.get(&name(number)), Some(number).filter(|number| number % 3 != 0));
+            assert_eq!(table.text(number), name(number));
+        }
     }
 }

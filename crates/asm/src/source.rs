@@ -1,6 +1,7 @@
 //! The files and expansions being read, and the way from a position in them back to a line that a person wrote.
 
 use std::cell::OnceCell;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use objsmith_base::{Diagnostic, Location, Step, StepKind};
@@ -9,8 +10,18 @@ use objsmith_obj::Format;
 use crate::Content;
 
 /// A position that outlives the text it was parsed from. [`Sources::attach`] turns it into a file and line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
+///
+/// Every symbol and fixup has one, so it is small: one more than an offset in the main file, or from `ELSEWHERE` on
+/// the number of a position that `Sources` keeps.
+#[derive(Clone, Copy, Debug)]
+pub struct Span(NonZeroU32);
+
+/// More than the length of any file.
+const ELSEWHERE: u32 = (1 << 31) + 1;
+const MAIN_FILE: u32 = 0;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Position {
     origin: u32,
     /// In a file, the byte offset. In an expansion, whose text is not kept, the number of lines before it.
     offset: u32,
@@ -86,6 +97,8 @@ struct Frame {
 pub struct Sources {
     files: Vec<File>,
     origins: Vec<Origin>,
+    /// Those of the spans outside the main file.
+    positions: Vec<Position>,
     frames: Vec<Frame>,
     /// The `statement` of the innermost frame, kept here because every statement sets it.
     pub(crate) statement: usize,
@@ -158,12 +171,39 @@ impl Sources {
         self.span_in(self.frames.len() - 1, pos)
     }
 
+    #[inline]
     fn span_in(&mut self, depth: usize, pos: usize) -> Span {
+        let number = match depth {
+            0 => pos.min(self.frames[0].text.len()) as u32 + 1,
+            _ => {
+                let position = self.position_in(depth, pos);
+                if self.positions.last() != Some(&position) {
+                    self.positions.push(position);
+                }
+                ELSEWHERE.saturating_add(self.positions.len() as u32 - 1)
+            }
+        };
+        Span(NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN))
+    }
+
+    fn position(&self, Span(number): Span) -> Position {
+        match number.get().checked_sub(ELSEWHERE) {
+            Some(index) => self.positions[index as usize],
+            None => Position { origin: MAIN_FILE, offset: number.get() - 1, column: 0 },
+        }
+    }
+
+    fn origin(&self, span: Span) -> &Origin {
+        &self.origins[self.position(span).origin as usize]
+    }
+
+    #[inline(never)]
+    fn position_in(&mut self, depth: usize, pos: usize) -> Position {
         let origin = self.frames[depth].origin.unwrap_or_else(|| self.new_origin(depth));
         let frame = &mut self.frames[depth];
         let pos = pos.clamp(frame.start, frame.text.len());
         if frame.expansion.is_none() {
-            return Span { origin, offset: pos as u32, column: 0 };
+            return Position { origin, offset: pos as u32, column: 0 };
         }
         let breaks = |from: usize, to: usize| memchr::memchr_iter(b'\n', &frame.text[from..to]).count() as u32;
         let (known, lines) = frame.counted;
@@ -171,7 +211,7 @@ impl Sources {
         frame.counted = (pos, lines);
         let before = &frame.text[frame.start..pos];
         let column = before.len() - memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
-        Span { origin, offset: lines, column: column as u32 }
+        Position { origin, offset: lines, column: column as u32 }
     }
 
     fn new_origin(&mut self, depth: usize) -> u32 {
@@ -188,7 +228,7 @@ impl Sources {
     /// Notes that the line after the one at `pos` is line `line` of the file `name`.
     pub(crate) fn mark_line(&mut self, pos: usize, line: u32, name: &str) {
         let span = self.span(pos);
-        if let Origin::File { file, .. } = self.origins[span.origin as usize] {
+        if let Origin::File { file, .. } = *self.origin(span) {
             let after = self.line_of(span).1 + 1;
             let markers = &mut self.files[file].markers;
             if markers.last().is_none_or(|last| last.after < after) {
@@ -199,14 +239,17 @@ impl Sources {
 
     /// The file in which a span was written, the index of its line there, and the bytes before it in the line.
     fn line_of(&self, span: Span) -> (&File, u32, u32) {
-        let (mut inner, mut lines) = (span, 0u32);
+        let position = self.position(span);
+        let (mut inner, mut lines) = (position, 0u32);
         loop {
             match self.origins[inner.origin as usize] {
-                Origin::Expansion { body, .. } => (lines, inner) = (lines.saturating_add(inner.offset), body),
+                Origin::Expansion { body, .. } => {
+                    (lines, inner) = (lines.saturating_add(inner.offset), self.position(body))
+                }
                 Origin::File { file, .. } => {
                     let starts = self.files[file].line_starts();
                     let index = starts.partition_point(|&start| start <= inner.offset) - 1;
-                    let column = if inner == span { span.offset - starts[index] } else { span.column };
+                    let column = if inner == position { inner.offset - starts[index] } else { position.column };
                     let index = (index + lines as usize).min(starts.len() - 1);
                     return (&self.files[file], index as u32, column);
                 }
@@ -229,7 +272,7 @@ impl Sources {
     }
 
     pub(crate) fn is_expanded(&self, span: Span) -> bool {
-        matches!(self.origins[span.origin as usize], Origin::Expansion { .. })
+        matches!(self.origin(span), Origin::Expansion { .. })
     }
 
     /// The line at which a span was written.
@@ -254,7 +297,7 @@ impl Sources {
         diagnostic.location = Some(self.location(span));
         let mut inner = span;
         loop {
-            let (kind, outer) = match &self.origins[inner.origin as usize] {
+            let (kind, outer) = match self.origin(inner) {
                 Origin::File { includer: None, .. } => return,
                 Origin::File { includer: Some(includer), .. } => (StepKind::Include, includer),
                 Origin::Expansion { name: None, caller, .. } => (StepKind::Repetition, caller),
@@ -270,7 +313,7 @@ impl Sources {
         let span = self.span(pos);
         self.attach(span, diagnostic);
         if let Some(frame) = self.frames.last().filter(|frame| frame.expansion.is_some()) {
-            let line = pos.clamp(frame.start, frame.text.len()) - span.column as usize;
+            let line = pos.clamp(frame.start, frame.text.len()) - self.position(span).column as usize;
             diagnostic.location = Some(self.location_showing(span, &frame.text[line..]));
         }
     }

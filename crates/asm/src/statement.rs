@@ -153,7 +153,7 @@ impl Assembler {
         if self.describes_source() {
             self.describe_label(symbol);
         }
-        if cursor.skip_blanks() == b'#' {
+        if cursor.skip_indent() == b'#' {
             cursor.seek_end_of_line();
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use objsmith_base::text::quoted;
 use objsmith_base::{Cursor, Error, ExprId, Result, Value};
 
-use crate::names::{Name, NameTable};
+use crate::names::NameTable;
 use crate::{Assembler, Node, Place, Span};
 
 /// Symbols are numbered in the order of their first mention. An id stays with its name when the name is set again.
@@ -36,7 +36,6 @@ pub enum Definition {
 
 #[derive(Clone, Debug, Default)]
 pub struct Symbol {
-    pub(crate) name: Name,
     pub definition: Definition,
     /// Stays out of the symbol table, unless a relocation needs it.
     pub temporary: bool,
@@ -51,7 +50,7 @@ pub struct Symbol {
     pub set_by_target: bool,
     pub(crate) redefinable: bool,
     /// Orders the symbol table. Zero for a symbol that is not in the object.
-    pub(crate) rank: u64,
+    pub(crate) rank: u32,
     /// The one node through which every expression refers to this symbol.
     pub(crate) node: Option<ExprId>,
 }
@@ -72,13 +71,14 @@ struct NumericLabel {
 #[derive(Default)]
 pub(crate) struct Symbols {
     all: Vec<Symbol>,
+    /// A symbol's name has the symbol's number.
     names: NameTable,
     numeric: BTreeMap<u64, NumericLabel>,
     /// The symbols whose definitions `.lto_discard` says to ignore.
     pub discarded: BTreeSet<SymbolId>,
     /// The aliases that `.lto_set_conditional` sets when the key is defined.
     waiting_aliases: BTreeMap<SymbolId, Vec<SymbolId>>,
-    last_rank: u64,
+    last_rank: u32,
     temporaries: u32,
 }
 
@@ -88,14 +88,38 @@ impl Symbols {
         self.names.close();
     }
 
-    /// The bytes that each symbol's `name` is a range of.
+    pub fn name_range(&self, id: SymbolId) -> std::ops::Range<u32> {
+        self.names.range(id.0)
+    }
+
+    /// The bytes that each `name_range` is a part of.
     pub fn into_names(self) -> Vec<u8> {
         self.names.into_bytes()
     }
 
-    fn push(&mut self, symbol: Symbol) -> SymbolId {
+    fn push_unlisted(&mut self, name: &[u8], symbol: Symbol) -> SymbolId {
         self.all.push(symbol);
-        SymbolId(self.all.len() as u32 - 1)
+        SymbolId(self.names.store(name))
+    }
+
+    /// Closes the gaps in the ranks, which setting a symbol again leaves.
+    #[cold]
+    fn renumber(&mut self) {
+        let mut ranks: Vec<_> = self.all.iter_mut().map(|symbol| &mut symbol.rank).filter(|rank| **rank != 0).collect();
+        ranks.sort_unstable();
+        self.last_rank = ranks.len() as u32;
+        ranks.into_iter().zip(1..).for_each(|(rank, dense)| *rank = dense);
+    }
+
+    #[inline]
+    fn declare(&mut self, id: SymbolId) {
+        if self.all[id.index()].rank == 0 {
+            if self.last_rank == u32::MAX {
+                self.renumber();
+            }
+            self.last_rank += 1;
+            self.all[id.index()].rank = self.last_rank;
+        }
     }
 }
 
@@ -111,7 +135,7 @@ impl Assembler {
     }
 
     pub fn symbol_name(&self, id: SymbolId) -> &[u8] {
-        self.symbols.names.text(self.symbol(id).name)
+        self.symbols.names.text(id.0)
     }
 
     /// Every symbol. When a name is set again after an expression used it, the old value lives on as a temporary.
@@ -150,22 +174,24 @@ impl Assembler {
     /// The symbol with this name, which is made if it is new.
     #[inline(always)]
     pub fn intern(&mut self, name: &[u8]) -> SymbolId {
-        self.find_symbol(name).unwrap_or_else(|| self.new_symbol(name))
+        self.find_as_spelled(name).unwrap_or_else(|| self.intern_respelled(name))
     }
 
     #[inline(never)]
-    fn new_symbol(&mut self, name: &[u8]) -> SymbolId {
+    fn intern_respelled(&mut self, name: &[u8]) -> SymbolId {
         let respelled = self.respelled(name);
+        if let Some(known) = respelled.as_ref().and_then(|name| self.find_as_spelled(name)) {
+            return known;
+        }
         let name = respelled.as_deref().unwrap_or(name);
         let temporary = name.starts_with(self.dialect.temporary_prefix);
-        let name = self.symbols.names.insert(name, self.symbols.all.len() as u32);
-        self.symbols.push(Symbol { name, temporary, ..Symbol::default() })
+        self.symbols.all.push(Symbol { temporary, ..Symbol::default() });
+        SymbolId(self.symbols.names.insert(name))
     }
 
     /// A new symbol that source cannot refer to by its name.
     pub fn unlisted_symbol(&mut self, name: &[u8]) -> SymbolId {
-        let name = self.symbols.names.store(name);
-        self.symbols.push(Symbol { name, ..Symbol::default() })
+        self.symbols.push_unlisted(name, Symbol::default())
     }
 
     /// A new temporary symbol, named like `.Ltmp7`.
@@ -199,11 +225,7 @@ impl Assembler {
     /// Gives the symbol the next place in the symbol table, if it has none.
     #[inline]
     pub fn declare(&mut self, id: SymbolId) {
-        let symbol = &mut self.symbols.all[id.index()];
-        if symbol.rank == 0 {
-            self.symbols.last_rank += 1;
-            symbol.rank = self.symbols.last_rank;
-        }
+        self.symbols.declare(id);
     }
 
     /// Sets a constant that source can read and set, but that by itself stays out of the symbol table.
@@ -306,8 +328,8 @@ impl Assembler {
     /// Moves the symbol's present value to a temporary, to which the expressions that used it now refer.
     #[cold]
     fn retire(&mut self, id: SymbolId) {
-        let old = Symbol { temporary: true, ..self.symbol(id).clone() };
-        let old = self.symbols.push(old);
+        let (name, old) = (self.symbol_name(id).to_vec(), Symbol { temporary: true, ..self.symbol(id).clone() });
+        let old = self.symbols.push_unlisted(&name, old);
         if let Some(node) = self.symbol_mut(id).node.take() {
             self.expressions.replace(node, Node::Symbol(old));
         }
@@ -339,5 +361,18 @@ impl Assembler {
                 self.error_at(span, format!("no label '{number}:' follows this reference"));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_keep_their_order_when_the_ranks_run_out() {
+        let mut symbols = Symbols { last_rank: u32::MAX - 2, ..Symbols::default() };
+        let ids = [b"a", b"b", b"c", b"d"].map(|name| symbols.push_unlisted(name, Symbol::default()));
+        [2, 0, 3].into_iter().for_each(|index| symbols.declare(ids[index]));
+        assert_eq!(symbols.all.iter().map(|symbol| symbol.rank).collect::<Vec<_>>(), [2, 0, 1, 3]);
     }
 }

@@ -1,10 +1,25 @@
 //! The value of an expression, as an instruction parser sees it.
 
+use std::num::NonZeroU32;
+
 use crate::{Cursor, Result};
 
 /// An expression that the assembler keeps until its symbols have values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ExprId(pub u32);
+pub struct ExprId(NonZeroU32);
+
+impl ExprId {
+    /// The id is the index's complement, so that an `Option` of it takes no more room.
+    #[inline(always)]
+    pub fn new(index: u32) -> Self {
+        ExprId(NonZeroU32::new(!index).unwrap_or(NonZeroU32::MIN))
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        !self.0.get() as usize
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {

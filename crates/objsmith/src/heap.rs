@@ -49,6 +49,7 @@ impl Heap {
         if used == 0 {
             // Before the first touch. Where the system has no huge pages, the region is ordinary memory.
             advise_huge_pages(self.region(), REGION);
+            return_large_blocks();
         }
         Some(self.region().wrapping_add(start(used)))
     }
@@ -62,6 +63,17 @@ impl Heap {
 fn advise_huge_pages(start: *mut u8, size: usize) {
     // SAFETY: the advice changes no content, and a refusal leaves ordinary pages.
     unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
+}
+
+/// Left to itself, glibc raises its threshold for mapping a block whenever one is freed. Later large blocks then stay
+/// with the process, and its peak is the sum of the phases.
+fn return_large_blocks() {
+    // SAFETY: the settings affect only where later blocks come from.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, REGION as i32);
+    }
 }
 
 /// A block that `realloc` and `free` take, with huge pages wherever it fills at least half of one.

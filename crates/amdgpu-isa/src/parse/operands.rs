@@ -36,7 +36,12 @@ impl<E: Expressions> Parser<'_, '_, E> {
                 pos += end;
                 match [window[end % 32], window[(end + 1) % 32]] {
                     [b',', next] => (pos, after_comma) = (pos + if next == b' ' { 2 } else { 1 }, true),
-                    [b' ', _] => (pos, after_comma) = (pos + 1, false),
+                    [b' ', b'a'..=b'z'] => (pos, after_comma) = (pos + 1, false),
+                    [b' ', _] => {
+                        self.cursor.pos = pos;
+                        self.cursor.skip_indent();
+                        return Ok(());
+                    }
                     _ => {
                         self.cursor.pos = pos;
                         return Ok(());
@@ -246,7 +251,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
             if in_bars { self.expressions.primary(self.cursor) } else { self.expressions.expression(self.cursor) };
         Ok(match value? {
             Value::Constant(value) => Operand::of(class::NUMBER, value),
-            Value::Deferred(expression) => Operand::of(class::LITERAL, expression.0.into()),
+            Value::Deferred(expression) => Operand::of(class::LITERAL, expression.index() as i64),
         })
     }
 

@@ -36,8 +36,15 @@ fn digits(window: &Window, start: usize) -> Option<(u32, usize)> {
 pub(super) fn ends_item(window: &Window, end: usize) -> bool {
     match at(window, end) {
         b',' | b'\n' => true,
-        next => next == b' ' && at(window, end + 1).is_ascii_lowercase(),
+        next => next == b' ' && (at(window, end + 1).is_ascii_lowercase() || only_a_comment_follows(window, end)),
     }
+}
+
+#[inline(never)]
+fn only_a_comment_follows(window: &Window, end: usize) -> bool {
+    let rest = &window[end % 32..];
+    let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
+    matches!(rest[blanks..], [b';' | b'\n', ..] | [b'/', b'/', ..])
 }
 
 /// `v7`, `v7.h`, `s[4:7]` or `a3` from `start`, which is at most 2. The caller checks what follows.

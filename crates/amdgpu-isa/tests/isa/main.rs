@@ -18,8 +18,14 @@ fn text(isa: &Isa, inst: &Inst) -> String {
     String::from_utf8(text).unwrap()
 }
 
-/// Parses `line` at the end of a source, and in the middle of one, where the quick scanner works. Both must agree.
 fn parse(isa: &Isa, line: &str) -> Result<Inst, String> {
+    let comment = [" ; -1", "   // v2", " ", " /* */"][line.len() % 4];
+    let _ = parse_both_ways(isa, &format!("{line}{comment}"));
+    parse_both_ways(isa, line)
+}
+
+/// Parses `line` at the end of a source, and in the middle of one, where the quick scanner works. Both must agree.
+fn parse_both_ways(isa: &Isa, line: &str) -> Result<Inst, String> {
     let [alone, followed] = [line.to_owned(), line.to_owned() + &"\n".repeat(40)].map(|source| {
         let mut inst = Inst::default();
         isa.parse_plain(source.as_bytes(), &mut inst).map(|()| inst).map_err(|error| match error.help() {

@@ -108,19 +108,26 @@ pub fn end(asm: &mut Assembler) {
 }
 
 /// Resolves every fixup or turns it into a relocation, and collects the object. It runs after layout,
-/// and uses up the symbols and expressions.
+/// and uses up the symbols, the expressions and the sections.
 pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
     let mut identity = target.identity();
     let mut table = symbol_table::Builder::new(asm);
     asm.symbols.close_names();
-    let mut relocations = relocate::all_sections(asm, target, &mut table);
+    asm.elf.sections.close_names();
+    let relocations = relocate::all_sections(asm, target, &mut table);
     let state = std::mem::take(&mut asm.elf);
     let symbols = table.finish(asm, &state);
-    let mut sections = Vec::new();
-    for (named, relocations) in state.sections.all.iter().zip(&mut relocations) {
-        let follows = named.follows.and_then(|symbol| state.sections.index_of(asm.symbol_location(symbol)?.0));
+    let follows =
+        |named: &sections::Named| Some(state.sections.index_of(asm.symbol_location(named.follows?)?.0)? as u32);
+    let follows: Vec<_> = state.sections.all.iter().map(follows).collect();
+    let mut names = std::mem::take(&mut asm.symbols).into_names();
+    asm.expressions = Default::default();
+    let mut sections = Vec::with_capacity(follows.len());
+    for ((named, relocations), follows) in state.sections.all.iter().zip(relocations).zip(follows) {
+        let (name, start) = (state.sections.names.text(named.name), names.len() as u32);
+        names.extend_from_slice(name);
         if asm.options.record_instructions {
-            asm.section_names.push((named.id, named.name.to_vec()));
+            asm.section_names.push((named.id, name.to_vec()));
         }
         let content = asm.section_mut(named.id);
         let relocation = |record: relocate::Record| object::Relocation {
@@ -130,7 +137,7 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
             addend: record.addend,
         };
         sections.push(object::Section {
-            name: named.name.clone(),
+            name: start..names.len() as u32,
             kind: named.kind,
             flags: named.flags,
             align: content.alignment,
@@ -139,7 +146,7 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
             group: named.group,
             data: std::mem::take(&mut content.data),
             size: content.size,
-            relocations: std::mem::take(relocations).into_iter().map(relocation).collect(),
+            relocations: relocations.into_iter().map(relocation).collect(),
         });
     }
     if identity.os_abi == ELFOSABI_NONE
@@ -155,15 +162,16 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
     let significant = &state.attributes.significant_addresses;
     let significant_addresses = (state.attributes.has_address_table)
         .then(|| significant.iter().filter_map(|&symbol| symbols.index(symbol)).collect());
-    let names = std::mem::take(&mut asm.symbols).into_names();
-    asm.expressions = Default::default();
     let mut object = Object { identity, sections, symbols: symbols.symbols, names, groups, significant_addresses };
     // Each section is padded to its alignment in the file, so many small ones can add up to much.
-    if object.size_bound() > asm.options.limits.output.saturating_mul(2) {
+    if object.size_bound() > asm.options.limits.output.saturating_mul(2) || u32::try_from(object.names.len()).is_err() {
         asm.report_file_too_large();
     }
     if asm.has_errors() {
         (object.sections, object.symbols, object.groups, object.significant_addresses) = Default::default();
+    }
+    if !asm.options.record_instructions {
+        asm.sections = Vec::new();
     }
     object
 }

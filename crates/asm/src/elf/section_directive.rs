@@ -219,7 +219,8 @@ fn section(asm: &mut Assembler, cursor: &mut Cursor, takes_subsection: bool) -> 
         if let Some(group) =
             sections.get(asm.current_section()).and_then(|current| current.group).filter(|_| same_group)
         {
-            spec.group = Some((sections.groups[group].signature, sections.groups[group].flags));
+            let group = &sections.groups[group as usize];
+            spec.group = Some((group.signature, group.flags));
             spec.flags |= SHF_GROUP;
         }
     }

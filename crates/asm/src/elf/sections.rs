@@ -7,6 +7,7 @@ use objsmith_base::text::quoted;
 use objsmith_obj::elf::consts::*;
 
 use super::known_sections;
+use crate::names::NameTable;
 use crate::{Assembler, Definition, SectionId, SymbolId};
 
 /// A section as a directive describes it.
@@ -38,11 +39,12 @@ impl<'a> SectionSpec<'a> {
 
 pub(super) struct Named {
     pub id: SectionId,
-    pub name: Vec<u8>,
+    /// Its number in [`Sections::names`].
+    pub name: u32,
     pub kind: u32,
     pub flags: u64,
     pub entry_size: u64,
-    pub group: Option<usize>,
+    pub group: Option<u32>,
     pub follows: Option<SymbolId>,
     pub symbol: SymbolId,
 }
@@ -53,15 +55,16 @@ pub(super) struct Group {
 }
 
 /// What makes two `.section` directives name the same section: its name, group, `follows` and `unique`.
-type Key = (Vec<u8>, Option<SymbolId>, Option<SymbolId>, Option<u32>);
+type Key = (u32, Option<SymbolId>, Option<SymbolId>, Option<u32>);
 
 #[derive(Default)]
 pub(super) struct Sections {
     /// In the order in which the source first names them, which is also that of their ids.
     pub all: Vec<Named>,
     pub groups: Vec<Group>,
-    by_key: BTreeMap<Key, usize>,
-    by_signature: BTreeMap<SymbolId, usize>,
+    pub names: NameTable,
+    by_key: BTreeMap<Key, u32>,
+    by_signature: BTreeMap<SymbolId, u32>,
     subsections: BTreeMap<(SectionId, u32), SectionId>,
     pub previous: Option<SectionId>,
     /// The current and the previous section at each `.pushsection`.
@@ -69,6 +72,12 @@ pub(super) struct Sections {
 }
 
 impl Sections {
+    /// Frees what finds a section by its name, so that the writer has that memory.
+    pub fn close_names(&mut self) {
+        self.names.close();
+        self.by_key.clear();
+    }
+
     pub fn index_of(&self, id: SectionId) -> Option<usize> {
         self.all.binary_search_by_key(&id, |named| named.id).ok()
     }
@@ -79,14 +88,16 @@ impl Sections {
 }
 
 pub fn section_name(asm: &Assembler, id: SectionId) -> &[u8] {
-    asm.elf.sections.get(id).map_or(&[], |named| &named.name)
+    asm.elf.sections.get(id).map_or(&[], |named| asm.elf.sections.names.text(named.name))
 }
 
 /// The index of the section that `spec` names, which is made if it is new.
 pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<usize> {
-    let key = (spec.name.to_vec(), spec.group.map(|(signature, _)| signature), spec.follows, spec.unique);
+    let names = &mut asm.elf.sections.names;
+    let name = names.get(spec.name).unwrap_or_else(|| names.insert(spec.name));
+    let key = (name, spec.group.map(|(signature, _)| signature), spec.follows, spec.unique);
     if let Some(&index) = asm.elf.sections.by_key.get(&key) {
-        return Ok(index);
+        return Ok(index as usize);
     }
     let fixed = known_sections::fixed(spec.name);
     let is_plain = matches!(key, (_, None, None, None));
@@ -112,14 +123,13 @@ pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<us
         let Sections { groups, by_signature, .. } = &mut asm.elf.sections;
         *by_signature.entry(signature).or_insert_with(|| {
             groups.push(Group { signature, flags });
-            groups.len() - 1
+            groups.len() as u32 - 1
         })
     });
     asm.declare(symbol);
-    let name = spec.name.to_vec();
     let sections = &mut asm.elf.sections;
     sections.all.push(Named { id, name, kind, flags, entry_size, group, follows: spec.follows, symbol });
-    sections.by_key.insert(key, sections.all.len() - 1);
+    sections.by_key.insert(key, sections.all.len() as u32 - 1);
     Ok(sections.all.len() - 1)
 }
 

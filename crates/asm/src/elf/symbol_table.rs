@@ -28,8 +28,8 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn index(&self, symbol: SymbolId) -> Option<usize> {
-        self.indices[symbol.index()].map(|number| number.get() as usize - 1)
+    pub fn index(&self, symbol: SymbolId) -> Option<u32> {
+        self.indices[symbol.index()].map(|number| number.get() - 1)
     }
 }
 
@@ -218,7 +218,7 @@ fn entry(asm: &Assembler, state: &State, id: SymbolId) -> Result<object::Symbol,
         })
     })?;
     Ok(object::Symbol {
-        name: if symbol.kind == STT_SECTION { 0..0 } else { symbol.name.range() },
+        name: if symbol.kind == STT_SECTION { 0..0 } else { asm.symbols.name_range(id) },
         binding: binding(asm, id),
         kind,
         other: symbol.visibility,

@@ -55,10 +55,32 @@ pub enum Unresolved {
 type Resolved = (Relocatable, Option<(Place, i64)>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Memo {
+struct Memo {
     epoch: u64,
     with_labels: bool,
     value: Result<Resolved, Unresolved>,
+}
+
+#[derive(Default)]
+pub(super) struct Memos {
+    all: Vec<Memo>,
+    /// For each symbol, the index of its memo. Few symbols are variables, so most have none.
+    indices: Vec<u32>,
+}
+
+impl Memos {
+    fn of(&mut self, id: SymbolId) -> &mut Memo {
+        const NONE: u32 = u32::MAX;
+        if self.indices.len() <= id.index() {
+            self.indices.resize(id.index() + 1, NONE);
+        }
+        let index = &mut self.indices[id.index()];
+        if *index == NONE {
+            *index = self.all.len() as u32;
+            self.all.push(Memo { epoch: 0, with_labels: false, value: Err(Unresolved::Cycle(id)) });
+        }
+        &mut self.all[*index as usize]
+    }
 }
 
 /// One evaluation.
@@ -99,30 +121,31 @@ impl Walk<'_> {
     }
 
     fn variable(self, id: SymbolId, expression: ExprId) -> Result<Resolved, Unresolved> {
+        // It leads to no other variable, so it has no cycle and is not worth a memo.
+        if self.asm.is_surely_an_address(expression) {
+            return self.resolve(expression);
+        }
         let arena = &self.asm.expressions;
         let unfinished =
             Memo { epoch: arena.epoch.get(), with_labels: self.with_labels, value: Err(Unresolved::Cycle(id)) };
         {
             let mut memos = arena.memos.borrow_mut();
-            if memos.len() <= id.index() {
-                memos.resize(id.index() + 1, Memo { epoch: 0, ..unfinished });
-            }
-            let memo = &mut memos[id.index()];
+            let memo = memos.of(id);
             if (memo.epoch, memo.with_labels) == (unfinished.epoch, self.with_labels) {
                 return memo.value;
             }
             *memo = unfinished;
         }
-        let value = self.node(expression).map(|value| {
-            let base = value.add.filter(|_| value.subtract.is_none() && value.modifier.is_none());
-            (
-                value,
-                base.and_then(|base| self.place(base))
-                    .map(|(place, offset)| (place, offset.wrapping_add(value.addend))),
-            )
-        });
-        arena.memos.borrow_mut()[id.index()].value = value;
+        let value = self.resolve(expression);
+        arena.memos.borrow_mut().of(id).value = value;
         value
+    }
+
+    fn resolve(self, expression: ExprId) -> Result<Resolved, Unresolved> {
+        let value = self.node(expression)?;
+        let base = value.add.filter(|_| value.subtract.is_none() && value.modifier.is_none());
+        let place = base.and_then(|base| self.place(base));
+        Ok((value, place.map(|(place, offset)| (place, offset.wrapping_add(value.addend)))))
     }
 
     fn place(self, id: SymbolId) -> Option<(Place, i64)> {
@@ -235,11 +258,25 @@ impl Assembler {
     /// where it decides whether an operand takes a literal.
     pub(super) fn fold_without_labels(&self, value: Value) -> Value {
         let Value::Deferred(expression) = value else { return value };
-        if matches!(self.node(expression), Node::Symbol(symbol) if !matches!(self.symbol(symbol).definition, Definition::Variable(_)))
-        {
+        if self.is_surely_an_address(expression) {
             return value;
         }
         self.walk(false).node(expression).and_then(|value| value.constant()).map_or(value, Value::Constant)
+    }
+
+    /// Whether an expression is a symbol that is no variable, with at most a modifier and an addend, as most are.
+    #[inline]
+    fn is_surely_an_address(&self, mut expression: ExprId) -> bool {
+        if let Node::Binary(BinaryOp::Add | BinaryOp::Subtract, base, addend) = self.node(expression)
+            && let Node::Constant(_) = self.node(addend)
+        {
+            expression = base;
+        }
+        if let Node::Modified(operand, _) = self.node(expression) {
+            expression = operand;
+        }
+        let Node::Symbol(symbol) = self.node(expression) else { return false };
+        !matches!(self.symbol(symbol).definition, Definition::Variable(_) | Definition::Constant(_))
     }
 
     /// The value with an alias replaced by the label behind it.

@@ -51,7 +51,7 @@ pub(crate) struct Arena {
     /// How deep in parentheses the parser is.
     nesting: u64,
     /// The value of each variable as of some epoch, so that one that is used many times is worked out once.
-    memos: RefCell<Vec<evaluate::Memo>>,
+    memos: RefCell<evaluate::Memos>,
     epoch: Cell<u64>,
     /// After layout no value changes, and the epoch stands still.
     frozen: bool,
@@ -59,7 +59,7 @@ pub(crate) struct Arena {
 
 impl Arena {
     pub fn replace(&mut self, id: ExprId, node: Node) {
-        self.nodes[id.0 as usize] = node;
+        self.nodes[id.index()] = node;
     }
 
     pub fn freeze(&mut self) {
@@ -68,14 +68,14 @@ impl Arena {
     }
 
     fn height(&self, id: ExprId) -> u16 {
-        self.heights[id.0 as usize]
+        self.heights[id.index()]
     }
 }
 
 impl Assembler {
     #[inline]
     pub fn node(&self, id: ExprId) -> Node {
-        self.expressions.nodes[id.0 as usize]
+        self.expressions.nodes[id.index()]
     }
 
     /// The direct operands of a node, from left to right.
@@ -91,11 +91,18 @@ impl Assembler {
         pair.into_iter().flatten().chain(arguments.iter().copied())
     }
 
+    #[inline]
     fn add_node(&mut self, node: Node) -> ExprId {
-        let below = self.operands(node).map(|operand| self.expressions.height(operand)).max();
-        self.expressions.heights.push(below.unwrap_or(0).saturating_add(1));
+        let height = |id| self.expressions.height(id);
+        let below = match node {
+            Node::Constant(_) | Node::Symbol(_) => 0,
+            Node::Modified(operand, _) | Node::Unary(_, operand) => height(operand),
+            Node::Binary(_, left, right) => height(left).max(height(right)),
+            Node::Call { .. } => self.operands(node).map(height).max().unwrap_or(0),
+        };
+        self.expressions.heights.push(below.saturating_add(1));
         self.expressions.nodes.push(node);
-        ExprId(self.expressions.nodes.len() as u32 - 1)
+        ExprId::new(self.expressions.nodes.len() as u32 - 1)
     }
 
     /// A value as a node, even if it is a constant.

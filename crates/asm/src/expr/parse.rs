@@ -97,13 +97,12 @@ impl Assembler {
             return self.unusual_operand(byte, cursor);
         }
         let name = cursor.take_symbol();
-        if let Some(symbol) = self.find_symbol(name)
-            && let Definition::Constant(constant) = self.symbol(symbol).definition
-            && !matches!(cursor.peek(), b'@' | b'(')
-        {
-            return Ok(Value::Constant(constant));
+        let Some(symbol) = self.find_as_spelled(name) else { return self.named(name, start, cursor) };
+        match self.symbol(symbol).definition {
+            Definition::Constant(constant) if !matches!(cursor.peek(), b'@' | b'(') => Ok(Value::Constant(constant)),
+            _ if name == b"." || { *cursor }.skip_blanks() == b'(' => self.named(name, start, cursor),
+            _ => self.symbol_operand(symbol, start, cursor),
         }
-        self.named(name, start, cursor)
     }
 
     /// A floating-point number, which stands for its bits, or a reference to a numeric label.

@@ -82,9 +82,8 @@ impl Macros {
 
     fn insert(&mut self, name: &[u8], definition: Macro) {
         let index = self.names.get(name).unwrap_or_else(|| {
-            self.names.insert(name, self.all.len() as u32);
             self.all.push(None);
-            self.all.len() as u32 - 1
+            self.names.insert(name)
         });
         self.all[index as usize] = Some(Rc::new(definition));
         let (word, bit) = filter_bit(name);

@@ -1,27 +1,27 @@
-//! Looks ahead in a long source. Once the table outgrows the processor's cache, a lookup waits twice for memory. The
-//! loads for many lines can overlap, if their keys are found first.
+//! Looks ahead in a long source. Once the table outgrows the processor's cache, a lookup waits twice for memory: for
+//! the bucket, and for the record. Both can be fetched while earlier lines are carried out.
 
 use objsmith_base::Cursor;
 
 use super::table::{Key, Table};
 
-const LINES: usize = 32;
+/// A line's bucket is asked for so many lines early, and its record half as many.
+const LINES: usize = 8;
 
-/// Where a line's statement starts in the main file, and its key's length and hash.
+/// Where a line's statement starts in the main file, and its key's length and hash if it has a key.
 #[derive(Clone, Copy, Default)]
 struct Line {
     start: u32,
-    length: u8,
+    length: Option<u8>,
     hash: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Ahead {
-    /// In the order of the file, whatever each turns out to be.
+    /// A ring of the next lines of the file, whatever each turns out to be.
     lines: [Line; LINES],
-    count: usize,
     next: usize,
-    /// Where the lines that have been looked at end.
+    /// Where the statement after them starts.
     end: usize,
 }
 
@@ -29,40 +29,35 @@ impl Ahead {
     /// The key of the statement at the cursor, which is in the main file and never moves back.
     #[inline(always)]
     pub fn key<'t>(&mut self, table: &Table, text: &'t [u8], cursor: &Cursor) -> Option<Key<'t>> {
-        if cursor.pos >= self.end {
-            self.refill(table, text, *cursor);
-        }
-        while self.next < self.count && self.lines[self.next % LINES].start as usize <= cursor.pos {
+        self.end = self.end.max(cursor.pos);
+        loop {
             let line = self.lines[self.next % LINES];
-            self.next += 1;
-            if line.start as usize == cursor.pos {
-                return Key::known(text, cursor.pos, line.length, line.hash);
+            if line.start as usize > cursor.pos {
+                return Key::at(text, cursor.pos, cursor.syntax);
+            }
+            self.advance(table, text, Cursor { pos: self.end, ..*cursor });
+            if let Some(length) = line.length.filter(|_| line.start as usize == cursor.pos) {
+                return Key::known(text, cursor.pos, length, line.hash);
             }
         }
-        Key::at(text, cursor.pos, cursor.syntax)
     }
 
-    #[inline(never)]
-    fn refill(&mut self, table: &Table, text: &[u8], mut cursor: Cursor) {
-        let mut count = 0;
-        for _ in 0..LINES {
-            if let Some(key) = Key::at(text, cursor.pos, cursor.syntax) {
-                let length = key.text().len();
-                self.lines[count % LINES] = Line { start: cursor.pos as u32, length: length as u8, hash: key.hash };
-                (count, cursor.pos) = (count + 1, cursor.pos + length);
-            }
-            if cursor.peek() != b'\n' {
-                cursor.seek_end_of_line();
-            }
-            cursor.pos += 1;
-            cursor.skip_indent();
+    /// Puts the line at the cursor in the place of the first.
+    #[inline(always)]
+    fn advance(&mut self, table: &Table, text: &[u8], mut cursor: Cursor) {
+        let mut line = Line { start: cursor.pos as u32, ..Line::default() };
+        if let Some(key) = Key::at(text, cursor.pos, cursor.syntax) {
+            table.prefetch_bucket(key.hash);
+            (line.length, line.hash) = (Some(key.text().len() as u8), key.hash);
+            cursor.pos += key.text().len();
         }
-        (self.count, self.next, self.end) = (count, 0, cursor.pos);
-        let mut positions = [0; LINES];
-        for (position, line) in positions.iter_mut().zip(&self.lines) {
-            *position = table.likely_position(line.hash);
+        if cursor.peek() != b'\n' {
+            cursor.seek_end_of_line();
         }
-        let touch = |all, (&position, line): (&usize, &Line)| all ^ table.touch(position, line.length);
-        std::hint::black_box(positions.iter().zip(&self.lines).fold(0, touch));
+        cursor.pos += 1;
+        cursor.skip_indent();
+        table.prefetch_record(self.lines[(self.next + LINES / 2) % LINES].hash);
+        (self.lines[self.next % LINES], self.end) = (line, cursor.pos);
+        self.next += 1;
     }
 }

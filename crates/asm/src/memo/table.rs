@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use objsmith_base::Syntax;
 use objsmith_base::scan::{self, Block};
+use prefetch_index::prefetch_index;
 
 use super::Usage;
 use crate::names::folded_product;
@@ -202,18 +203,24 @@ impl Table {
 
     /// The position of the only record that can have this hash, or 0.
     #[inline(always)]
-    pub fn likely_position(&self, hash: u64) -> usize {
+    fn likely_position(&self, hash: u64) -> usize {
         let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
         let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
         let entry = select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
         select_unpredictable(entry >> POSITION_BITS == tag(hash), position_of(entry), 0)
     }
 
-    /// Loads the parts of a record that a lookup of so long a text reads first and last.
     #[inline(always)]
-    pub fn touch(&self, position: usize, length: u8) -> u8 {
-        self.record(position)
-            .map_or(0, |Record { slot, .. }| slot[0] ^ slot[HEADER + BLOCK] ^ slot[HEADER + usize::from(length | 31)])
+    pub fn prefetch_bucket(&self, hash: u64) {
+        prefetch_index(&self.buckets, self.bucket(hash));
+    }
+
+    /// Most records lie in two cache lines.
+    #[inline(always)]
+    pub fn prefetch_record(&self, hash: u64) {
+        let position = self.likely_position(hash);
+        prefetch_index(&self.records, position);
+        prefetch_index(&self.records, position + 2 * BLOCK);
     }
 
     #[inline(always)]

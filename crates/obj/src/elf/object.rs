@@ -1,5 +1,7 @@
 //! A relocatable ELF object as an assembler makes it. The writer adds the tables and chooses every index and offset.
 
+use std::ops::Range;
+
 /// What the file header says of the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
@@ -19,23 +21,24 @@ pub struct Object {
     pub sections: Vec<Section>,
     /// The writer puts the local ones first, and otherwise keeps this order.
     pub symbols: Vec<Symbol>,
-    /// Holds the names of the symbols.
+    /// Holds the names of the symbols and the sections.
     pub names: Vec<u8>,
     pub groups: Vec<Group>,
     /// The symbols of `.llvm_addrsig`, if the object has that table.
-    pub significant_addresses: Option<Vec<usize>>,
+    pub significant_addresses: Option<Vec<u32>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Section {
-    pub name: Vec<u8>,
+    /// In [`Object::names`].
+    pub name: Range<u32>,
     pub kind: u32,
     pub flags: u64,
     pub align: u64,
     pub entry_size: u64,
     /// The section that `SHF_LINK_ORDER` refers to.
-    pub follows: Option<usize>,
-    pub group: Option<usize>,
+    pub follows: Option<u32>,
+    pub group: Option<u32>,
     /// Empty for `SHT_NOBITS`.
     pub data: Vec<u8>,
     pub size: u64,
@@ -46,7 +49,7 @@ pub struct Section {
 pub struct Relocation {
     pub offset: u64,
     pub kind: u32,
-    pub symbol: Option<usize>,
+    pub symbol: Option<u32>,
     pub addend: i64,
 }
 
@@ -63,7 +66,7 @@ pub enum Home {
 #[derive(Clone, Debug)]
 pub struct Symbol {
     /// In [`Object::names`].
-    pub name: std::ops::Range<u32>,
+    pub name: Range<u32>,
     pub binding: u8,
     pub kind: u8,
     pub other: u8,
@@ -74,6 +77,6 @@ pub struct Symbol {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Group {
-    pub signature: usize,
+    pub signature: u32,
     pub flags: u32,
 }

@@ -87,7 +87,10 @@ impl RelocKind {
 
     /// By what follows `symbol@`, in either case.
     pub fn from_modifier(modifier: &[u8]) -> Option<&'static Self> {
-        KINDS.iter().find(|kind| kind.modifier.is_some_and(|known| known.as_bytes().eq_ignore_ascii_case(modifier)))
+        let find = |is_same: fn(&[u8], &[u8]) -> bool| {
+            KINDS.iter().find(|kind| kind.modifier.is_some_and(|known| is_same(known.as_bytes(), modifier)))
+        };
+        find(|a, b| a == b).or_else(|| find(<[u8]>::eq_ignore_ascii_case))
     }
 
     /// Stores this type's part of `value` in `field`, which is [`size`](Self::size) bytes long.

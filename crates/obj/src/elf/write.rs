@@ -65,6 +65,10 @@ struct Writer<'a> {
 }
 
 impl Object {
+    fn name(&self, range: &std::ops::Range<u32>) -> &[u8] {
+        &self.names[range.start as usize..range.end as usize]
+    }
+
     /// An upper bound on the size of the file.
     pub fn size_bound(&self) -> u64 {
         let section = |section: &super::object::Section| {
@@ -125,12 +129,13 @@ impl<'a> Writer<'a> {
     fn sections(&mut self) {
         let object = self.object;
         for section in &object.sections {
-            if let Some(group) = section.group.filter(|&group| self.groups[group].0 == 0) {
-                let info = self.symbol_indices[object.groups[group].signature];
+            let (name, group) = (object.name(&section.name), section.group.map(|group| group as usize));
+            if let Some(group) = group.filter(|&group| self.groups[group].0 == 0) {
+                let info = self.symbol_indices[object.groups[group].signature as usize];
                 self.groups[group].0 =
                     self.add_header(SectionHeader { info, ..SectionHeader::table(b".group", SHT_GROUP, 4, 4) });
             }
-            let header = SectionHeader::table(&section.name, section.kind, section.align, section.entry_size);
+            let header = SectionHeader::table(name, section.kind, section.align, section.entry_size);
             let index = self.add_header(SectionHeader { flags: section.flags, ..header });
             self.section_indices.push(index);
             self.place(index, |writer| writer.out.bytes.extend_from_slice(&section.data));
@@ -138,17 +143,17 @@ impl<'a> Writer<'a> {
             if !section.relocations.is_empty() {
                 let with_addends = object.identity.explicit_addends && section.kind != SHT_LLVM_CALL_GRAPH_PROFILE;
                 let (prefix, kind): (&[u8], _) = if with_addends { (b".rela", SHT_RELA) } else { (b".rel", SHT_REL) };
-                let (name, entry_size) = ([prefix, &section.name].concat(), self.header.relocation_size(with_addends));
+                let (name, entry_size) = ([prefix, name].concat(), self.header.relocation_size(with_addends));
                 let header = SectionHeader::table(name, kind, self.word_size(), entry_size);
                 let flags = if section.flags & SHF_GROUP != 0 { SHF_GROUP } else { SHF_INFO_LINK };
                 self.add_header(SectionHeader { flags, info: index, ..header });
             }
-            if let Some(group) = section.group {
+            if let Some(group) = group {
                 self.groups[group].1.extend(index..self.headers.len() as u32);
             }
         }
         for (section, &index) in object.sections.iter().zip(&self.section_indices) {
-            self.headers[index as usize].link = section.follows.map_or(0, |other| self.section_indices[other]);
+            self.headers[index as usize].link = section.follows.map_or(0, |other| self.section_indices[other as usize]);
         }
     }
 
@@ -179,8 +184,7 @@ impl<'a> Writer<'a> {
         }
 
         let section_names = self.headers.iter().map(|header| &header.name[..]);
-        let symbol_names =
-            object.symbols.iter().map(|symbol| &object.names[symbol.name.start as usize..symbol.name.end as usize]);
+        let symbol_names = object.symbols.iter().map(|symbol| object.name(&symbol.name));
         let mut strings = Vec::new();
         let offsets = string_table(&section_names.chain(symbol_names).collect::<Vec<_>>(), &mut strings);
         let (section_names, symbol_names) = offsets.split_at(self.headers.len());
@@ -204,7 +208,12 @@ impl<'a> Writer<'a> {
         if let Some((index, symbols)) = addresses {
             self.place(index, |writer| {
                 for &symbol in symbols {
-                    crate::bytes::push_leb128(&mut writer.out.bytes, writer.symbol_indices[symbol].into(), false, 0);
+                    crate::bytes::push_leb128(
+                        &mut writer.out.bytes,
+                        writer.symbol_indices[symbol as usize].into(),
+                        false,
+                        0,
+                    );
                 }
             });
         }
@@ -232,7 +241,7 @@ impl<'a> Writer<'a> {
     }
 
     fn relocation(&mut self, &Relocation { offset, kind, symbol, addend }: &Relocation, with_addend: bool) {
-        let symbol = symbol.map_or(0, |symbol| self.symbol_indices[symbol]);
+        let symbol = symbol.map_or(0, |symbol| self.symbol_indices[symbol as usize]);
         self.out.relocation(&super::Relocation { offset, kind, symbol, addend: with_addend.then_some(addend) });
     }
 

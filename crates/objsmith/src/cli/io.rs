@@ -118,12 +118,18 @@ fn replace(path: &Path, bytes: &[u8], worth: Worth) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let create = |path: &Path| fs::File::create_new(path);
     let mut draft = tempfile::Builder::new().prefix(".objsmith-").make_in(folder, create)?;
-    // Without its blocks, ext4 would start writing the draft to disk in the rename. Any fault shows in the write.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(draft.as_file(), rustix::fs::FallocateFlags::empty(), 0, bytes.len() as u64);
     draft.as_file_mut().write_all(bytes)?;
     if worth == Worth::OnlyCopy {
         draft.as_file().sync_all()?;
+    }
+    // In a rename over a file, ext4 would start to write the draft to disk. After an exchange, dropping the draft
+    // removes the old file. Where there is none, or the file system cannot exchange, the rename follows.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, draft.path(), CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
     }
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -77,6 +77,18 @@ fn a_failed_run_leaves_the_old_output_and_no_draft() {
 }
 
 #[test]
+fn an_output_is_a_new_file_and_nothing_is_left_of_the_old_one() {
+    let folder = Folder::new();
+    folder.quietly("objsmith as k.s -o out");
+    folder.write("out", "old");
+    fs::hard_link(folder.path("out"), folder.path("kept")).unwrap();
+    let files = fs::read_dir(&folder.0).unwrap().count();
+    folder.quietly("objsmith as k.s -o out");
+    assert!(folder.read("out").starts_with(b"\x7fELF") && folder.read("kept") == b"old");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), files);
+}
+
+#[test]
 #[cfg(unix)]
 fn no_command_replaces_its_input_even_through_a_link() {
     let folder = Folder::new();
