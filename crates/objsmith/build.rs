@@ -1,8 +1,4 @@
-//! Links a release build of the command statically, where the system allows. Loading and relocating shared libraries
-//! would take a quarter of a small run.
-//!
-//! Cargo can ask for `crt-static` only for a whole build, which breaks procedural macros and the shared libraries. So
-//! this gives the linker, for the command alone, scripts that stand in for the C library's shared objects.
+//! Links a release build of the command so that it starts quickly, where the system allows.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,21 +13,45 @@ fn variable(name: &str) -> String {
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed={OPT_OUT}");
-    let is_wanted =
-        variable("PROFILE") == "release" && !variable("CARGO_FEATURE_CLI").is_empty() && variable(OPT_OUT).is_empty();
+    let is_wanted = variable("PROFILE") == "release" && !variable("CARGO_FEATURE_CLI").is_empty();
     if !is_wanted || !variable("TARGET").ends_with("-linux-gnu") || variable("TARGET") != variable("HOST") {
         return Ok(());
     }
     let folder = PathBuf::from(variable("OUT_DIR"));
+    let mut wishes = vec![hot_functions_together(&folder)?];
+    if variable(OPT_OUT).is_empty() {
+        wishes.push(static_libraries(&folder)?);
+    }
+    let mut arguments = Vec::new();
+    for wish in wishes {
+        if gives_a_working_program(&[&arguments[..], &wish].concat(), &folder)? {
+            arguments.extend(wish);
+        }
+    }
+    arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    Ok(())
+}
+
+/// The kernel maps 64 KiB of the file around each function that is first called, and a short run calls some from
+/// nearly everywhere.
+fn hot_functions_together(folder: &Path) -> io::Result<Vec<String>> {
+    let patterns = include_str!("hot_functions.txt").lines().filter(|line| !line.starts_with('#'));
+    let sections: String = patterns.map(|pattern| format!(".text.{pattern} .text.unlikely.{pattern}\n")).collect();
+    let script = folder.join("hot.ld");
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT AFTER .text;\n"))?;
+    Ok(vec![format!("-T{}", script.display())])
+}
+
+/// Loading and relocating shared libraries would take a quarter of a small run.
+///
+/// Cargo can ask for `crt-static` only for a whole build, which breaks procedural macros and the shared libraries. So
+/// this gives the linker, for the command alone, scripts that stand in for the C library's shared objects.
+fn static_libraries(folder: &Path) -> io::Result<Vec<String>> {
     for library in ["c", "dl", "m", "pthread", "rt", "util"] {
         fs::write(folder.join(format!("lib{library}.so")), format!("GROUP(-l:lib{library}.a -lgcc_eh -lgcc)"))?;
     }
     fs::write(folder.join("libgcc_s.so"), "GROUP(-lgcc_eh -lgcc)")?;
-    let arguments = [format!("-L{}", folder.display()), "-no-pie".into(), "-static".into()];
-    if gives_a_working_program(&arguments, &folder)? {
-        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
-    }
-    Ok(())
+    Ok(vec![format!("-L{}", folder.display()), "-no-pie".into(), "-static".into()])
 }
 
 /// Not every system has `libc.a`, and not every linker or sanitizer goes along.

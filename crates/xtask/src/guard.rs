@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::tools::{self, Call, call, root};
+use crate::tools::{self, Call, root};
 use crate::workloads;
 
 const BUDGETS: &str = "benches/budgets.txt";
@@ -17,9 +17,7 @@ const ALLOWANCE: f64 = 1.1;
 
 /// The instructions that a call takes, and how often it asks the command's allocator for memory.
 fn count(measured: &Call, folder: &Path) -> Result<[u64; 2]> {
-    let valgrind = call("valgrind", "--tool=callgrind --compress-strings=no --callgrind-out-file=profile.out");
-    tools::run(&[valgrind, measured.clone()].concat(), folder)?;
-    let profile = fs::read_to_string(folder.join("profile.out"))?;
+    let profile = tools::profile(measured, "", folder)?;
     let instructions = profile.lines().find_map(|line| line.strip_prefix("summary: ")).context("no count")?.parse()?;
     let is_allocation = |line: &str| {
         let function = line.strip_prefix("cfn=").filter(|name| name.contains("heap::Heap"));

@@ -5,6 +5,7 @@ mod bench;
 mod compare;
 mod guard;
 mod isa;
+mod order;
 mod tools;
 mod workloads;
 
@@ -29,6 +30,8 @@ enum Task {
         #[arg(long)]
         bless: bool,
     },
+    /// Write crates/objsmith/hot_functions.txt from profiles of short runs
+    Order,
     /// The AMDGPU instruction description, and how it compares with llvm-mc-22
     #[command(subcommand)]
     Isa(isa::Task),
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Task::Floor { size, input } => bench::floor(size, &input),
         Task::Compare { bless } => compare::run(bless),
         Task::Guard { bless } => guard::run(bless),
+        Task::Order => order::run(),
         Task::Isa(task) => isa::run(task),
     }
 }

@@ -67,3 +67,10 @@ pub fn run(call: &Call, folder: &Path) -> Result<String> {
     ensure!(status == Some(0), "{} failed:\n{messages}", call.join(" "));
     Ok(messages)
 }
+
+/// Runs a call under Callgrind, with these flags for it, and returns the profile.
+pub fn profile(measured: &Call, flags: &str, folder: &Path) -> Result<String> {
+    let flags = format!("--tool=callgrind --compress-strings=no --callgrind-out-file=profile.out {flags}");
+    run(&[call("valgrind", &flags), measured.clone()].concat(), folder)?;
+    Ok(std::fs::read_to_string(folder.join("profile.out"))?)
+}
