@@ -70,6 +70,12 @@ pub(crate) fn leading_name(bytes: &[u8; 16]) -> usize {
     (letters | within(bytes, b'0', b'9') | is(bytes, b'_') | is(bytes, b'.')).to_bitmask().trailing_ones() as usize
 }
 
+/// For a loop that has reached `position` in a large input. The processor's own prefetching stops at each page's end.
+#[inline(always)]
+pub fn fetch_ahead(input: &[u8], position: usize) {
+    prefetch_index::prefetch_index(input, position + 1024);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

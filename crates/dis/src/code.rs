@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use objsmith_amdgpu::Gpu;
 use objsmith_amdgpu_isa::{ANY_SYMBOL, Family, Inst, Isa, Substitute};
+use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::push_hex;
 use objsmith_obj::elf::consts::*;
 
@@ -275,6 +276,7 @@ fn state_known(isa: &Isa, alike: &Alike, data: &[u8], offset: u64, lines: &mut V
         && let Some((template, size)) = alike.find(isa, code)
     {
         lines.push(Line { offset: (data.len() - code.len()) as u32, template });
+        fetch_ahead(code, 0);
         code = &code[size..];
     }
     (data.len() - code.len()) as u64

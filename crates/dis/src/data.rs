@@ -1,5 +1,6 @@
 //! Bytes that hold no address: as strings where they read as text, and otherwise as words.
 
+use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::{every, push_hex, push_string, push_unsigned};
 use wide::{bytemuck, u8x16, u16x8};
 
@@ -25,6 +26,7 @@ pub fn print(
                 && *line != [0; LONG_ZEROS]
                 && !(may_be_text && may_start_text(line))
             {
+                fetch_ahead(bytes, 0);
                 push_words(line, out);
                 out.push(b'\n');
                 after_line(out);

@@ -1,8 +1,8 @@
 //! Carrying out statements from their records.
 
+use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::push_first;
 use objsmith_base::{Cursor, Value};
-use prefetch_index::prefetch_index;
 
 use super::{Effect, Key, Memo, Usage};
 use crate::{Assembler, Definition, Target};
@@ -12,9 +12,6 @@ use crate::{Assembler, Definition, Target};
 pub(crate) fn may_replay(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
-
-/// The source is fetched this far ahead, since the processor's own prefetching stops at the end of each page.
-const SOURCE_AHEAD: usize = 1024;
 
 /// The statement at which a run of replayed instructions ends: its key, and the position of its record.
 type Stop<'t> = (Option<Key<'t>>, Option<usize>);
@@ -30,7 +27,7 @@ fn replay_plain<'t, const LOOKS_AHEAD: bool>(
 ) -> Stop<'t> {
     let (mut cursor, mut most) = (*at, *usage);
     let stop = 'run: loop {
-        prefetch_index(text, cursor.pos + SOURCE_AHEAD);
+        fetch_ahead(text, cursor.pos);
         let key = match LOOKS_AHEAD {
             true => memo.ahead.key(&memo.table, text, &cursor),
             false => Key::at(text, cursor.pos, cursor.syntax),

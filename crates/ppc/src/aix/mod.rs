@@ -101,7 +101,7 @@ impl Aix {
         (home.section, home.address - self.layout.sections[home.section].address + site.offset)
     }
 
-    /// The assembler's loop is compiled here, so that the crates above need not be built for speed.
+    /// The assembler's loop is compiled here, once for all the crates above.
     #[inline(never)]
     pub fn assemble(&mut self, source: SourceFile, options: &Options) -> Assembly {
         objsmith_asm::assemble(self, source, options)
