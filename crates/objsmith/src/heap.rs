@@ -8,27 +8,32 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 const HUGE_PAGE: usize = 2 << 20;
-/// Only its latest block can be freed, so this bounds what the region wastes.
+/// Few of its blocks are used again, so this bounds what the region wastes.
 const REGION: usize = 2 * HUGE_PAGE;
 /// A block of this size or more gets huge pages of its own.
 const LARGE: usize = HUGE_PAGE / 2;
+/// The unit in which the gap is counted. A block of less is not worth a look at it.
+const GRAIN: usize = 1024;
 
 pub struct Heap {
     /// Holds the region wherever the huge pages' boundaries fall.
     room: UnsafeCell<MaybeUninit<[u8; REGION + HUGE_PAGE]>>,
     used: AtomicUsize,
+    /// The largest stretch below `used` that is free again: its start and its end in grains, 16 bits each. With it,
+    /// most runs need only one huge page.
+    gap: AtomicU32,
 }
 
-// SAFETY: `used` hands each byte of `room` to one owner at a time.
+// SAFETY: `used` and `gap` hand each byte of `room` to one owner at a time.
 unsafe impl Sync for Heap {}
 
 impl Heap {
     pub const fn new() -> Self {
-        Heap { room: UnsafeCell::new(MaybeUninit::uninit()), used: AtomicUsize::new(0) }
+        Heap { room: UnsafeCell::new(MaybeUninit::uninit()), used: AtomicUsize::new(0), gap: AtomicU32::new(0) }
     }
 
     fn region(&self) -> *mut u8 {
@@ -44,6 +49,8 @@ impl Heap {
         let end = |used| Some(start(used) + layout.size()).filter(|&end| end <= REGION);
         if layout.size().max(layout.align()) >= LARGE {
             return None;
+        } else if let Some(offset) = self.cut_from_gap(layout) {
+            return Some(self.region().wrapping_add(offset));
         }
         let used = self.used.fetch_update(AcqRel, Acquire, end).ok()?;
         if used == 0 {
@@ -54,10 +61,31 @@ impl Heap {
         Some(self.region().wrapping_add(start(used)))
     }
 
+    fn cut_from_gap(&self, layout: Layout) -> Option<usize> {
+        if layout.size() < GRAIN || layout.align() > GRAIN {
+            return None;
+        }
+        let grains = layout.size().div_ceil(GRAIN) as u32;
+        let gap =
+            self.gap.fetch_update(AcqRel, Acquire, |gap| (grains_in(gap) >= grains).then_some(gap + grains)).ok()?;
+        Some(usize::from(gap as u16) * GRAIN)
+    }
+
+    fn release(&self, offset: usize, size: usize) {
+        if !self.resize(offset, size, 0) && size >= 2 * GRAIN {
+            let freed = (offset.div_ceil(GRAIN) | ((offset + size) / GRAIN) << 16) as u32;
+            _ = self.gap.fetch_update(AcqRel, Acquire, |gap| (grains_in(freed) > grains_in(gap)).then_some(freed));
+        }
+    }
+
     /// Moves the end of the block at `offset`, if it is the latest and there is room.
     fn resize(&self, offset: usize, old_size: usize, size: usize) -> bool {
         size <= REGION - offset && self.used.compare_exchange(offset + old_size, offset + size, AcqRel, Relaxed).is_ok()
     }
+}
+
+fn grains_in(gap: u32) -> u32 {
+    (gap >> 16) - (gap & 0xffff)
 }
 
 fn advise_huge_pages(start: *mut u8, size: usize) {
@@ -108,7 +136,7 @@ unsafe impl GlobalAlloc for Heap {
     #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match self.offset_of(block) {
-            Some(offset) => _ = self.resize(offset, layout.size(), 0),
+            Some(offset) => self.release(offset, layout.size()),
             None => unsafe { System.dealloc(block, layout) },
         }
     }
@@ -126,6 +154,7 @@ unsafe impl GlobalAlloc for Heap {
             let moved = self.cut(larger).unwrap_or_else(|| System.alloc(larger));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size());
+                self.release(offset, layout.size());
             }
             moved
         }
