@@ -138,7 +138,7 @@ impl Decoder<'_> {
     #[inline(always)]
     fn operation(&mut self, form: u16, operation: &mut Operation) -> Option<()> {
         operation.clear();
-        operation.form = form;
+        operation.set_form(form, Form::get(form).signature());
         let signature = operation.signature();
         // Modifiers come first, since they decide the size of some operands.
         for slot in Form::get(form).possible_modifiers(self.bits) {

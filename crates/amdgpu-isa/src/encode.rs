@@ -26,8 +26,8 @@ pub(crate) enum Misfit {
 }
 
 impl Isa {
-    /// Sets `operation.form` to the first of `forms` that fits, among `variants`, and adds its bits to `encoding`.
-    #[inline(never)]
+    /// Sets `operation.form` to the first of `forms` that fits, among `variants`, and `encoding` to its bits.
+    #[inline(always)]
     pub(crate) fn select(
         &self,
         forms: &[Candidate],
@@ -35,19 +35,30 @@ impl Isa {
         operation: &mut Operation,
         encoding: &mut Encoding,
     ) -> bool {
-        let first_half = (encoding.tail_size != 0).then_some(*encoding);
+        self.select_after(forms, variants, operation, encoding, &Encoding::default())
+    }
+
+    /// Like `select`, for an operation that shares the instruction with what `earlier` holds.
+    #[inline(always)]
+    pub(crate) fn select_after(
+        &self,
+        forms: &[Candidate],
+        variants: u16,
+        operation: &mut Operation,
+        encoding: &mut Encoding,
+        earlier: &Encoding,
+    ) -> bool {
         for candidate in forms.iter().filter(|candidate| candidate.is_among(variants)) {
             let signature = candidate.signature();
             let outline = signature.outlines[usize::from(operation.operands.len() == signature.fewest_operands.into())];
-            if operation.outline & !outline != 0 || operation.written & !signature.takes != 0 {
+            if operation.summary.outline & !outline != 0 || operation.written & !signature.takes != 0 {
                 continue;
             }
+            *encoding = *earlier;
             if self.fit_as(candidate.form(), signature, operation, encoding).is_ok() {
-                operation.form = candidate.id();
+                operation.set_form(candidate.id(), signature);
                 return true;
             }
-            // A form that does not fit adds no bits, but may have left a literal.
-            *encoding = first_half.unwrap_or(Encoding { bits: encoding.bits, ..Encoding::default() });
         }
         false
     }
@@ -56,7 +67,7 @@ impl Isa {
         self.fit_as(form, form.signature(), operation, encoding)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn fit_as(
         &self,
         form: &Form,
@@ -68,40 +79,30 @@ impl Isa {
             return Err(Misfit::Mode);
         }
         let (slots, operands) = (signature.slots(), &*operation.operands);
-        let short = operands.len() != slots.len();
-        if short && operands.len() != signature.fewest_operands.into() {
-            return Err(Misfit::OperandCount);
-        }
         let mut placer = Placer { isa: self, signature, encoding, words: [0; 2], banked: 0 };
-        let mut slots = slots.iter();
-        for (index, operand) in operands.iter().enumerate() {
-            let slot = slots.find(|slot| !(short && slot.has(slot::OPTIONAL)));
-            slot.and_then(|slot| placer.operand(slot, operand)).ok_or(Misfit::Operand(index as u8))?;
+        if operands.len() == slots.len() {
+            placer.operands(slots.iter(), operands)?;
+        } else {
+            placer.fewest_operands(operands)?;
         }
-        let operand_bits = joined(placer.words);
-        let mut bits = form.bits();
+        let (operand_words, mut words) = (placer.words, form.words());
         if operation.written != 0 || signature.required != 0 {
-            let mut words = form.words();
-            place_modifiers(signature, operation, &mut words, encoding)?;
-            bits = joined(words);
-            if (bits ^ form.bits()) & signature.mask != 0 {
-                return Err(Misfit::Policy);
-            }
+            words = with_modifiers(words, signature, operation, encoding)?;
         }
-        encoding.bits |= bits | operand_bits;
+        encoding.bits |= joined(words) | joined(operand_words);
         Ok(())
     }
 }
 
 /// Modifiers must be written in the signature's order.
 #[inline(never)]
-fn place_modifiers(
+fn with_modifiers(
+    form: Words,
     signature: &Signature,
     operation: &Operation,
-    words: &mut Words,
     encoding: &mut Encoding,
-) -> Result<(), Misfit> {
-    let mut slots = signature.modifiers().iter();
+) -> Result<Words, Misfit> {
+    let (mut words, mut slots) = (form, signature.modifiers().iter());
     let mut required = 0;
     for (index, modifier) in operation.modifiers.iter().enumerate() {
         let misfit = Misfit::Modifier(index as u8);
@@ -119,12 +120,15 @@ fn place_modifiers(
             }
             encoding.truncated = Some(modifier.pos);
         }
-        if !slot.write(words, value as u32) || slot.has(style::PLUS_ONE) && !matches!(value, 1 | 2) {
+        if !slot.write(&mut words, value as u32) || slot.has(style::PLUS_ONE) && !matches!(value, 1 | 2) {
             return Err(misfit);
         }
         required += slot.flags & style::REQUIRED;
     }
-    if required < signature.required { Err(Misfit::MissingModifier) } else { Ok(()) }
+    if required < signature.required {
+        return Err(Misfit::MissingModifier);
+    }
+    if (joined(words) ^ joined(form)) & signature.mask != 0 { Err(Misfit::Policy) } else { Ok(words) }
 }
 
 struct Placer<'a> {
@@ -138,15 +142,31 @@ struct Placer<'a> {
 
 impl Placer<'_> {
     #[inline(always)]
-    fn operand(&mut self, slot: &Slot, operand: &Operand) -> Option<()> {
-        let is_plain_register = operand.is(slot.plain) && operand.registers == slot.registers && operand.marks == 0;
-        let field = match is_plain_register {
-            true => operand.code() >> slot.shift,
-            false if slot.kind == Kind::Source => self.source(slot, operand)?,
-            false => self.other(slot, operand)?,
-        };
-        self.or(slot.position, field & !(u32::MAX << slot.width));
-        Some(())
+    fn operands<'s>(&mut self, slots: impl Iterator<Item = &'s Slot>, operands: &[Operand]) -> Result<(), Misfit> {
+        for (index, (slot, operand)) in slots.zip(operands).enumerate() {
+            let is_plain_register = operand.is(slot.plain) && operand.registers == slot.registers && operand.marks == 0;
+            let field = match is_plain_register {
+                true => operand.code() >> slot.shift,
+                false => self.field(slot, operand).ok_or(Misfit::Operand(index as u8))?,
+            };
+            self.or(slot.position, field & !(u32::MAX << slot.width));
+        }
+        Ok(())
+    }
+
+    /// Places the operands of an instruction whose optional ones are left out.
+    #[inline(never)]
+    fn fewest_operands(&mut self, operands: &[Operand]) -> Result<(), Misfit> {
+        if operands.len() != self.signature.fewest_operands.into() {
+            return Err(Misfit::OperandCount);
+        }
+        self.operands(self.signature.slots().iter().filter(|slot| !slot.has(slot::OPTIONAL)), operands)
+    }
+
+    /// Out of line, so that the loop over plain registers keeps all that it needs in registers.
+    #[inline(never)]
+    fn field(&mut self, slot: &Slot, operand: &Operand) -> Option<u32> {
+        if slot.kind == Kind::Source { self.source(slot, operand) } else { self.other(slot, operand) }
     }
 
     #[inline(always)]

@@ -6,9 +6,9 @@
 use objsmith_base::text::push_hex;
 use objsmith_base::{Cursor, Error, ExprId, Expressions, Result, Syntax, Value};
 
-use crate::inst::{Encoding, Operand};
+use crate::inst::Operand;
 use crate::modifier::Mod;
-use crate::parse::{Candidates, Parser, split_suffix};
+use crate::parse::{Parser, RecentMnemonics, split_suffix};
 use crate::symbolic::{cache_hint, graphics};
 use crate::tables::{Family, Form, Format, Kind, Signature, Slot, class, style, traits};
 use crate::{Inst, Isa, Substitute, rules};
@@ -100,7 +100,7 @@ impl Isa {
     pub fn parse_plain(&self, text: &[u8], inst: &mut Inst) -> Result<()> {
         let mut cursor = Cursor::new(text, Syntax::AMDGPU);
         let mnemonic = cursor.identifier().ok_or_else(|| cursor.expected("a mnemonic"))?;
-        self.parse(mnemonic, &mut cursor, &mut Numbers, inst)
+        self.parse(mnemonic, &mut cursor, &mut Numbers, &mut RecentMnemonics::default(), inst)
     }
 
     /// Prints a decoded instruction so that the text assembles to the same bytes. False, with nothing printed, if
@@ -171,12 +171,10 @@ impl Isa {
         // Otherwise parsing would give the same operands back, so only the choice of form and the rules remain.
         let variants =
             if signature.has(traits::SUFFIX) { split_suffix(signature.variant.suffix().as_bytes()).1 } else { !0 };
-        let candidates = Candidates { forms: Form::get(operation.form).mnemonic().forms(self.node), variants };
+        let forms = Form::get(operation.form).mnemonic().forms(self.node);
         again.first.copy_from(operation);
-        (again.is_dual, again.encoding) = (false, Encoding::default());
-        if !self.select(candidates.forms, candidates.variants, &mut again.first, &mut again.encoding)
-            || rules::check(self, again).is_err()
-        {
+        again.is_dual = false;
+        if !self.select(forms, variants, &mut again.first, &mut again.encoding) || rules::check(self, again).is_err() {
             return false;
         }
         if self.unused_source != 0 {

@@ -96,6 +96,12 @@ impl<T: Copy, const N: usize> List<T, N> {
         self.length += 1;
         true
     }
+
+    /// For a loop that keeps the length to itself: `fill` writes the first items, and says how many.
+    #[inline(always)]
+    pub fn fill(&mut self, fill: impl FnOnce(&mut [T; N]) -> usize) {
+        self.length = fill(&mut self.items);
+    }
 }
 
 impl<T, const N: usize> std::ops::Deref for List<T, N> {
@@ -103,7 +109,7 @@ impl<T, const N: usize> std::ops::Deref for List<T, N> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &self.items[..self.length]
+        &self.items[..self.length.min(N)]
     }
 }
 
@@ -114,16 +120,39 @@ impl<T, const N: usize> std::ops::DerefMut for List<T, N> {
     }
 }
 
+pub(crate) const MOST_OPERANDS: usize = 6;
+
+/// What most tests need to know of a list of operands.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Summary {
+    /// The classes of the first four, 16 bits each, with `class::MARKED` for one in `-` or `||`.
+    pub outline: u64,
+    /// The classes of all.
+    pub classes: u16,
+    /// Whether a run of registers starts at an odd number.
+    pub has_odd_run: bool,
+}
+
+impl Summary {
+    #[inline(always)]
+    pub fn add(&mut self, index: usize, operand: &Operand) {
+        const LANES: [u64; 8] = [1, 1 << 16, 1 << 32, 1 << 48, 0, 0, 0, 0];
+        let marked = if operand.marks & (mark::NEG | mark::ABS) != 0 { class::MARKED } else { 0 };
+        self.outline |= u64::from(operand.class | marked) * LANES[index % 8];
+        self.classes |= operand.class;
+        self.has_odd_run |= (operand.registers > 1) & (operand.value & 1 != 0);
+    }
+}
+
 /// A mnemonic with its operands: a whole instruction, or one half of a dual one.
 #[derive(Clone, Debug)]
 pub(crate) struct Operation {
     pub form: u16,
+    /// That of `form`, which `set_form` keeps at hand.
+    signature: &'static Signature,
     pub pos: u32,
-    pub operands: List<Operand, 6>,
-    /// The classes of the first four operands, 16 bits each, with `class::MARKED` for one in `-` or `||`.
-    pub outline: u64,
-    /// The classes of all operands.
-    pub classes: u16,
+    pub operands: List<Operand, MOST_OPERANDS>,
+    pub summary: Summary,
     pub modifiers: List<Modifier, 14>,
     /// A bit for each of `modifiers`.
     pub written: u128,
@@ -137,11 +166,11 @@ impl Operation {
     fn new() -> Operation {
         Operation {
             form: 0,
+            signature: Form::get(0).signature(),
             pos: 0,
             operands: List::new(Operand::default()),
             modifiers: List::new(Modifier { id: Mod::Offset, pos: 0, value: 0 }),
-            outline: 0,
-            classes: 0,
+            summary: Summary::default(),
             written: 0,
             list: List::new((0, 0)),
             hint_kind: 0,
@@ -152,14 +181,14 @@ impl Operation {
     pub fn clear(&mut self) {
         self.operands.clear();
         self.modifiers.clear();
-        (self.written, self.outline, self.classes) = (0, 0, 0);
+        (self.written, self.summary) = (0, Summary::default());
     }
 
     /// Like `clone_from`, but it passes over the room for modifiers if there are none.
     #[inline(always)]
     pub fn copy_from(&mut self, other: &Operation) {
-        let Operation { form, pos, operands, outline, classes, ref modifiers, written, list, hint_kind } = *other;
-        (self.form, self.pos, self.operands, self.outline, self.classes) = (form, pos, operands, outline, classes);
+        let Operation { form, signature, pos, operands, summary, ref modifiers, written, list, hint_kind } = *other;
+        (self.form, self.signature, self.pos, self.operands, self.summary) = (form, signature, pos, operands, summary);
         (self.written, self.list, self.hint_kind) = (written, list, hint_kind);
         if written == 0 { self.modifiers.clear() } else { self.modifiers = *modifiers }
     }
@@ -167,11 +196,7 @@ impl Operation {
     /// False if there is no room.
     #[inline(always)]
     pub fn push(&mut self, operand: Operand) -> bool {
-        let marked = if operand.marks & (mark::NEG | mark::ABS) != 0 { class::MARKED } else { 0 };
-        if self.operands.len() < 4 {
-            self.outline |= u64::from(operand.class | marked) << (16 * self.operands.len());
-        }
-        self.classes |= operand.class;
+        self.summary.add(self.operands.length, &operand);
         self.operands.push(operand)
     }
 
@@ -182,9 +207,15 @@ impl Operation {
         self.modifiers.push(modifier)
     }
 
+    /// `signature` is the form's.
+    #[inline(always)]
+    pub fn set_form(&mut self, form: u16, signature: &'static Signature) {
+        (self.form, self.signature) = (form, signature);
+    }
+
     #[inline(always)]
     pub fn signature(&self) -> &'static Signature {
-        Form::get(self.form).signature()
+        self.signature
     }
 
     #[inline(always)]

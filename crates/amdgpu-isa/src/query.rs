@@ -110,13 +110,14 @@ impl Inst {
 
     /// One more than the highest number that an operand names among the scalar, vector and accumulator registers.
     #[inline(always)]
-    pub fn registers_named(&self, isa: &Isa) -> [u32; 3] {
-        let mut ends = [0; 3];
+    pub fn registers_named(&self, isa: &Isa) -> [u16; 3] {
+        let mut ends = EndsByClass::default();
         self.first.raise_to_registers(isa, &mut ends);
         if self.is_dual {
             self.second.raise_to_registers(isa, &mut ends);
         }
-        ends
+        let count = |class| ends[lane(class)].saturating_sub(FIRST_VECTOR as u16);
+        [ends[lane(class::SGPR)], count(class::VGPR).max(count(class::HALF)), count(class::AGPR)]
     }
 
     /// Calls `visit` with each operand as written, an image address part by part, then with the vcc, m0 and exec
@@ -179,17 +180,25 @@ impl Inst {
 impl Operation {
     /// Classes come in no order that a processor could predict, so there is no branch on them.
     #[inline(always)]
-    fn raise_to_registers(&self, isa: &Isa, [scalar, vector, accumulator]: &mut [u32; 3]) {
+    fn raise_to_registers(&self, isa: &Isa, ends: &mut EndsByClass) {
         for operand in &*self.operands {
             let end = operand.code().wrapping_add(operand.registers.into());
-            let raise = |most: &mut u32, counts, end| *most = select_unpredictable(counts, end, 0).max(*most);
-            raise(scalar, operand.is(class::SGPR) & (end <= isa.sgprs.into()), end);
-            raise(vector, operand.is(class::VGPR | class::HALF), end.wrapping_sub(FIRST_VECTOR));
-            raise(accumulator, operand.is(class::AGPR), end.wrapping_sub(FIRST_VECTOR));
+            let is_named_scalar = (u32::from(isa.sgprs) + 1..FIRST_VECTOR).contains(&end);
+            let most = &mut ends[lane(operand.class)];
+            *most = select_unpredictable(is_named_scalar, 0, end as u16).max(*most);
         }
-        if self.classes & class::LIST != 0 {
-            let ends = self.list.iter().map(|&(first, count)| u32::from(first) + u32::from(count));
-            *vector = ends.fold(*vector, u32::max);
+        if self.summary.classes & class::LIST != 0 {
+            let listed =
+                self.list.iter().map(|&(first, count)| FIRST_VECTOR as u16 + u16::from(first) + u16::from(count));
+            ends[lane(class::VGPR)] = listed.fold(ends[lane(class::VGPR)], u16::max);
         }
     }
+}
+
+/// For each class of registers, one more than the highest source code. The other lanes hold anything.
+type EndsByClass = [u16; 16];
+
+#[inline(always)]
+fn lane(class: u16) -> usize {
+    (class | class::MARKED).trailing_zeros() as usize
 }

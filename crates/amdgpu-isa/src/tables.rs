@@ -257,7 +257,7 @@ pub(crate) enum Format {
 }
 
 /// The start and length of a stretch of another table.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Run(u16, u8);
 
 impl Run {
@@ -360,6 +360,7 @@ impl ModifierSlot {
 }
 
 /// What the instructions that differ only in their opcode share. What the assembler needs most fills a cache line.
+#[derive(Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Signature {
     /// A bit for each modifier.

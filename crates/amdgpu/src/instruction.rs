@@ -56,12 +56,11 @@ impl Amdgpu {
         if self.config.gpu.r600.is_some() {
             return Err(asm.statement_error("the r600 triple takes data and relocations, but no instructions"));
         }
-        self.isa.parse(mnemonic, cursor, asm, &mut self.inst)?;
+        self.isa.parse(mnemonic, cursor, asm, &mut self.recent, &mut self.inst)?;
         if let Some(pos) = self.inst.truncated() {
             asm.refuse(refusal::TRUNCATED_VALUE, Error::new(pos, "this value is wider than its field"));
         }
         let [sgprs, vgprs, agprs] = self.inst.registers_named(&self.isa);
-        let (sgprs, vgprs, agprs) = (sgprs as u16, vgprs as u16, agprs as u16);
         self.note_registers(asm, RegisterUse { vgprs, sgprs, agprs })?;
         let fixup = self.inst.fixup().map(|field| placed(asm, field)).transpose()?;
         if asm.is_listing() {

@@ -1,6 +1,6 @@
 //! What the assembler calls.
 
-use objsmith_amdgpu_isa::{Inst, Isa};
+use objsmith_amdgpu_isa::{Inst, Isa, RecentMnemonics};
 use objsmith_asm::elf::{self, ElfTarget};
 use objsmith_asm::{
     Assembler, Assembly, Dialect, Fixup, FixupKind, Options, PlacedFixup, Relocatable, SourceFile, Target, Usage,
@@ -28,6 +28,7 @@ static DIALECT: Dialect = Dialect {
 pub struct Amdgpu {
     pub(crate) config: Config,
     pub(crate) isa: Isa,
+    pub(crate) recent: RecentMnemonics,
     /// Filled again for each instruction.
     pub(crate) inst: Inst,
     pub(crate) block: Block,
@@ -45,6 +46,7 @@ impl Amdgpu {
         let block = if config.as_llvm { Block::LikeLlvm } else { Block::OneError };
         Amdgpu {
             isa: config.isa(),
+            recent: RecentMnemonics::with_room(),
             inst: Inst::default(),
             config,
             block,

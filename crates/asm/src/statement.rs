@@ -30,8 +30,10 @@ impl Assembler {
         while !cursor.at_end_of_text() {
             let key =
                 if may_replay(cursor.skip_indent()) { self.replay_statements(target, text, &mut cursor) } else { None };
-            let byte = cursor.peek();
-            if byte == b'\n' || cursor.at_plain_comment() {
+            let byte = cursor.skip_blanks();
+            if self.flow != Flow::Next {
+                return;
+            } else if byte == b'\n' || cursor.at_plain_comment() {
                 cursor.next_statement();
                 continue;
             }
@@ -43,8 +45,7 @@ impl Assembler {
                 self.unusual_statement(target, &mut cursor)
             };
             if let Err(error) = result {
-                self.report(error);
-                cursor.next_statement();
+                self.end_statement(Err(error), &mut cursor);
             }
             if self.flow != Flow::Next {
                 if self.flow != Flow::Skip {
@@ -83,9 +84,7 @@ impl Assembler {
                 } else if name.first() == Some(&b'.') {
                     self.directive(target, name, cursor)?;
                 } else {
-                    let start = self.start_instruction();
-                    let usage = target.instruction(self, name, cursor)?;
-                    self.end_instruction(start, key, cursor, usage);
+                    self.instruction(target, name, key.as_ref(), cursor)?;
                 }
             }
         }
@@ -96,6 +95,30 @@ impl Assembler {
             cursor.next_statement();
         }
         Ok(())
+    }
+
+    /// Emits the instruction whose mnemonic ends at the cursor, and records it under `key`.
+    #[inline(never)]
+    pub(crate) fn instruction(
+        &mut self,
+        target: &mut impl Target,
+        mnemonic: &[u8],
+        key: Option<&Key>,
+        cursor: &mut Cursor,
+    ) -> Result<()> {
+        let start = self.start_instruction();
+        let usage = target.instruction(self, mnemonic, cursor)?;
+        self.end_instruction(start, key, cursor, usage);
+        Ok(())
+    }
+
+    /// Reports a statement's error, or else whatever is left of it, and moves to the next.
+    #[inline(never)]
+    pub(crate) fn end_statement(&mut self, result: Result<()>, cursor: &mut Cursor) {
+        if let Err(error) = result.and_then(|()| cursor.expect_end_of_statement()) {
+            self.report(error);
+        }
+        cursor.next_statement();
     }
 
     /// A comment, or a statement that does not start with a plain name.

@@ -39,7 +39,7 @@ pub trait Target {
     /// carried out again by a copy of its bytes and [`Self::replayed`].
     fn instruction(&mut self, asm: &mut Assembler, mnemonic: &[u8], cursor: &mut Cursor) -> Result<Option<Usage>>;
 
-    /// Whether instructions may be replayed from their records now.
+    /// Whether instructions may be replayed from their records now. No instruction puts an end to that.
     fn can_replay(&self, asm: &Assembler) -> bool;
 
     /// Does what `instruction` would besides emitting bytes, for one or more that were replayed.

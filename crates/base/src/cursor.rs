@@ -229,9 +229,25 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the next line break, whatever stands before it.
-    #[inline]
+    #[inline(always)]
     pub fn seek_end_of_line(&mut self) {
         self.seek(scan::line_breaks, |byte| matches!(byte, b'\n' | b'\r'));
+    }
+
+    /// Passes the rest of the line, and then indents, empty lines and plain comments. Returns the byte that follows,
+    /// which near the end of the text may be a blank.
+    #[inline(always)]
+    pub fn next_line_of_code(&mut self) -> u8 {
+        loop {
+            if self.peek() != b'\n' {
+                self.seek_end_of_line();
+            }
+            self.pos += 1;
+            self.skip_run(scan::leading_blanks);
+            if !self.at_plain_comment() && (self.peek() != b'\n' || self.at_end_of_text()) {
+                return self.peek();
+            }
+        }
     }
 
     /// Moves to the first byte that `stops`, which `marks` finds in a whole block. The end of the text must stop it.

@@ -1,6 +1,7 @@
 //! Looking at many bytes at once. Names and lines vary too much in length for a loop over bytes to be predicted.
 
-use wide::u8x16;
+use wide::bytemuck::cast;
+use wide::{i8x16, u8x16};
 
 use crate::Syntax;
 
@@ -25,6 +26,13 @@ fn is(bytes: u8x16, byte: u8) -> u8x16 {
     bytes.simd_eq(u8x16::splat(byte))
 }
 
+/// The range is moved to the top of the signed bytes, where one comparison tests it.
+#[inline(always)]
+fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    let moved: i8x16 = cast(bytes + u8x16::splat(0x7f - last));
+    cast(moved.simd_gt(i8x16::splat((0x7e - (last - first)) as i8)))
+}
+
 /// A bit for each byte in which the two blocks differ.
 #[inline(always)]
 pub fn differences(a: &Block, b: &Block) -> u32 {
@@ -34,11 +42,18 @@ pub fn differences(a: &Block, b: &Block) -> u32 {
 
 /// A bit for each byte that may end a statement or start a comment.
 #[inline(always)]
-pub fn possible_ends(block: &Block, syntax: &Syntax) -> u32 {
+pub(crate) fn possible_ends(block: &Block, syntax: &Syntax) -> u32 {
     let [comment, separator] = halves(&syntax.ends);
     marked(block, |bytes| {
         is(bytes, b'\n') | is(bytes, b'\r') | is(bytes, b'/') | bytes.simd_eq(comment) | bytes.simd_eq(separator)
     })
+}
+
+/// A cheaper `possible_ends`, for a caller that checks its guess: it misses a separator, and marks `\v` and `\f` too.
+#[inline(always)]
+pub fn likely_ends(block: &Block, syntax: &Syntax) -> u32 {
+    let [comment, _] = halves(&syntax.ends);
+    marked(block, |bytes| within(bytes, b'\n', b'\r') | is(bytes, b'/') | bytes.simd_eq(comment))
 }
 
 #[inline(always)]
@@ -61,13 +76,34 @@ pub(crate) fn leading_blanks(bytes: &[u8; 16]) -> usize {
 /// How many of the bytes, from the first, are letters, digits, `_` or `.`, which continue a name in every dialect.
 #[inline(always)]
 pub(crate) fn leading_name(bytes: &[u8; 16]) -> usize {
-    let bytes = u8x16::from_array(*bytes);
-    let within = |bytes: u8x16, first: u8, last: u8| {
-        let above_first = bytes - u8x16::splat(first);
-        above_first.simd_eq(above_first.min(u8x16::splat(last - first)))
+    in_any_name(u8x16::from_array(*bytes)).to_bitmask().trailing_ones() as usize
+}
+
+/// Like `leading_name`, for a whole block.
+#[inline(always)]
+pub fn leading_long_name(block: &Block) -> usize {
+    marked(block, in_any_name).trailing_ones() as usize
+}
+
+#[inline(always)]
+fn in_any_name(bytes: u8x16) -> u8x16 {
+    within(bytes | u8x16::splat(0x20), b'a', b'z') | within(bytes, b'0', b'9') | is(bytes, b'_') | is(bytes, b'.')
+}
+
+/// The first `length` bytes of a block, and then zeros.
+#[inline(always)]
+pub fn padded_words(block: &Block, length: usize) -> [u64; 4] {
+    static MASKS: [Block; 33] = {
+        let (mut masks, mut length) = ([[0; _]; _], 1);
+        while length < masks.len() {
+            masks[length] = masks[length - 1];
+            masks[length][length - 1] = u8::MAX;
+            length += 1;
+        }
+        masks
     };
-    let letters = within(bytes | u8x16::splat(0x20), b'a', b'z');
-    (letters | within(bytes, b'0', b'9') | is(bytes, b'_') | is(bytes, b'.')).to_bitmask().trailing_ones() as usize
+    let word = |block: &Block, index: usize| u64::from_le_bytes(block.as_chunks().0[index]);
+    std::array::from_fn(|index| word(block, index) & word(&MASKS[length], index))
 }
 
 /// For a loop that has reached `position` in a large input. The processor's own prefetching stops at each page's end.
@@ -87,10 +123,12 @@ mod tests {
             let bit = |is_marked: bool| u32::from(is_marked) << place;
             assert_eq!(possible_ends(&among(b'a'), Syntax::AMDGPU), bit(b"\n\r/;".contains(&byte)));
             assert_eq!(possible_ends(&among(b'a'), Syntax::AIX), bit(b"\n\r/;#".contains(&byte)));
+            assert_eq!(likely_ends(&among(b'a'), Syntax::AIX), bit(b"\n\x0b\x0c\r/#".contains(&byte)));
             assert_eq!(differences(&among(b'a'), &[b'a'; 32]), bit(byte != b'a'));
             let length = |continues: bool| if continues { 16 } else { place.min(16) };
             let in_name = byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
             assert_eq!(leading_name(among(b'a').first_chunk().unwrap()), length(in_name));
+            assert_eq!(leading_long_name(&among(b'a')), if in_name { 32 } else { place });
             assert_eq!(leading_blanks(among(b' ').first_chunk().unwrap()), length(b" \t".contains(&byte)));
         }
     }

@@ -4,7 +4,7 @@ use objsmith_base::text::quoted;
 use objsmith_base::{Error, Expressions, Result};
 
 use super::Parser;
-use super::quick::{self, Window};
+use super::quick::{self, After, Window};
 use crate::Isa;
 use crate::inst::{Modifier, Operation};
 use crate::modifier::{Mod, Syntax};
@@ -87,9 +87,9 @@ impl<E: Expressions> Parser<'_, '_, E> {
     }
 }
 
-/// Adds a modifier of the commonest kinds, and returns its length.
+/// Adds a modifier of the commonest kinds.
 #[inline(never)]
-pub(super) fn quick_modifier(isa: &Isa, window: &Window, pos: usize, operation: &mut Operation) -> Option<usize> {
+pub(super) fn quick_modifier(isa: &Isa, window: &Window, pos: usize, operation: &mut Operation) -> Option<After> {
     let name_end = quick::word_end(window, 0);
     let start = name_end + 1;
     let Some(id) = Mod::from_padded(*window.first_chunk()?, name_end) else {
@@ -118,12 +118,12 @@ pub(super) fn quick_modifier(isa: &Isa, window: &Window, pos: usize, operation: 
 }
 
 #[inline(always)]
-fn add_if_whole(modifier: Modifier, window: &Window, end: usize, operation: &mut Operation) -> Option<usize> {
+fn add_if_whole(modifier: Modifier, window: &Window, end: usize, operation: &mut Operation) -> Option<After> {
     let id = modifier.id;
     // The general parser sorts a cache policy that is out of order, and refuses a repeat.
     let is_out_of_order = id.is_cache_policy()
         && operation.modifiers.last().is_some_and(|last| last.id > id && last.id.is_cache_policy());
-    (quick::ends_item(window, end) && !is_out_of_order && !operation.has(id) && operation.add(modifier)).then_some(end)
+    quick::after_item(window, end).filter(|_| !is_out_of_order && !operation.has(id) && operation.add(modifier))
 }
 
 #[inline(always)]

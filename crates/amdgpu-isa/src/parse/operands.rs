@@ -4,8 +4,9 @@ use objsmith_base::{Error, Expressions, Number, Result, Value};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Double;
 
+use super::Parser;
 use super::modifiers::quick_modifier;
-use super::{Parser, quick};
+use super::quick::{self, Next};
 use crate::constant::FORCING;
 use crate::inst::{Operand, Operation, mark};
 use crate::modifier::Mod;
@@ -13,39 +14,39 @@ use crate::tables::{Family, Kind, Rule, Signature, class};
 use crate::{Feature, exact};
 
 impl<E: Expressions> Parser<'_, '_, E> {
-    /// `guide` is the mnemonic's first form, which says where an operand has syntax of its own.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn operands(&mut self, guide: &Signature, operation: &mut Operation) -> Result<()> {
-        let text = self.cursor.text;
-        let mut pos = self.cursor.pos + usize::from(self.cursor.peek() == b' ');
-        let mut after_comma = true;
+        let next;
+        (self.cursor.pos, next) = quick::first_operands(self.isa, self.cursor, guide, operation);
+        if next == Next::End { Ok(()) } else { self.further_operands(guide, next == Next::AfterComma, operation) }
+    }
+
+    #[inline(never)]
+    fn further_operands(&mut self, guide: &Signature, mut after_comma: bool, operation: &mut Operation) -> Result<()> {
+        let (text, mut pos) = (self.cursor.text, self.cursor.pos);
+        // The quick way has just failed on an operand, if one is due.
+        let mut is_stuck = after_comma;
         loop {
             // The quick way, for as long as it lasts. Near the end of the text there is no window for it.
-            while let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk) {
+            while !std::mem::take(&mut is_stuck)
+                && let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk)
+            {
                 let index = operation.operands.len();
-                let end = if after_comma && operation.written == 0 && guide.plain_operands >> index & 1 != 0 {
-                    let Some((operand, end)) = quick::operand(self.isa, window) else { break };
+                let (length, next) = if after_comma && operation.written == 0 && guide.plain_operands >> index & 1 != 0
+                {
+                    let Some((operand, after)) = quick::operand(self.isa, guide, window) else { break };
                     operation.push(Operand { pos: pos as u32, ..operand });
-                    end
+                    after
                 } else if !after_comma && index >= guide.own_syntax_end.into() {
-                    let Some(end) = quick_modifier(self.isa, window, pos, operation) else { break };
-                    end
+                    let Some(after) = quick_modifier(self.isa, window, pos, operation) else { break };
+                    after
                 } else {
                     break;
                 };
-                pos += end;
-                match [window[end % 32], window[(end + 1) % 32]] {
-                    [b',', next] => (pos, after_comma) = (pos + if next == b' ' { 2 } else { 1 }, true),
-                    [b' ', b'a'..=b'z'] => (pos, after_comma) = (pos + 1, false),
-                    [b' ', _] => {
-                        self.cursor.pos = pos;
-                        self.cursor.skip_indent();
-                        return Ok(());
-                    }
-                    _ => {
-                        self.cursor.pos = pos;
-                        return Ok(());
-                    }
+                (pos, after_comma) = (pos + length, next == Next::AfterComma);
+                if next == Next::End {
+                    self.cursor.pos = pos;
+                    return Ok(());
                 }
             }
             self.cursor.pos = pos;
@@ -53,6 +54,9 @@ impl<E: Expressions> Parser<'_, '_, E> {
             if is_plain && let Some(series) = self.eat_series() {
                 // As a person writes a register: `v[base + 1]`.
                 operation.push(Operand { pos: pos as u32, ..self.bracketed(series, pos)? });
+            } else if is_plain && self.cursor.rest().starts_with(b".L") {
+                // A compiler's label is neither a register nor a modifier.
+                operation.push(Operand { pos: pos as u32, ..self.expression(false)? });
             } else if !self.item(guide, after_comma, operation)? {
                 return Ok(());
             }
@@ -130,7 +134,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
         if self.modifier(name, pos, may_be_flag, guide, operation)? {
             return Ok(None);
         }
-        if name == b"off" && matches!(guide.family, Family::Mubuf | Family::Mtbuf | Family::Flat | Family::Exp) {
+        if name == b"off" && knows_off(guide) {
             return Ok(Some(Operand::of(class::OFF, 0)));
         }
         if let Some(register) = self.named_register(name, pos)? {
@@ -247,6 +251,11 @@ impl<E: Expressions> Parser<'_, '_, E> {
             }
         }
         self.cursor.pos = start;
+        self.expression(in_bars)
+    }
+
+    #[inline(always)]
+    fn expression(&mut self, in_bars: bool) -> Result<Operand> {
         let value =
             if in_bars { self.expressions.primary(self.cursor) } else { self.expressions.expression(self.cursor) };
         Ok(match value? {
@@ -291,6 +300,12 @@ impl<E: Expressions> Parser<'_, '_, E> {
         let listed = || names.iter().copied().filter(|name| !name.is_empty()).collect::<Vec<_>>().join(", ");
         index.map(|index| index as i64).ok_or_else(|| start.expected(&format!("one of {}", listed())))
     }
+}
+
+/// Elsewhere `off` is a symbol.
+#[inline(always)]
+pub(super) fn knows_off(guide: &Signature) -> bool {
+    matches!(guide.family, Family::Mubuf | Family::Mtbuf | Family::Flat | Family::Exp)
 }
 
 #[cold]

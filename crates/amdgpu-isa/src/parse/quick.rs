@@ -3,10 +3,13 @@
 //! Each function takes only what is certainly correct, and says how many bytes that was. Anything else, and so
 //! every fault, is left for the general parser, which gives the same result for these spellings too.
 
+use objsmith_base::Cursor;
+
+use super::operands::knows_off;
 use crate::Isa;
-use crate::inst::{Operand, mark};
+use crate::inst::{Operand, Operation, Summary, mark};
 use crate::register::{self, Series, is_run_size, scalar_alignment};
-use crate::tables::class;
+use crate::tables::{Signature, class};
 
 pub(super) type Window = [u8; 32];
 
@@ -31,20 +34,37 @@ fn digits(window: &Window, start: usize) -> Option<(u32, usize)> {
     Some((first * 100 + second * 10 + third, start + 3))
 }
 
-/// Whether an operand that ends at `end` is surely whole: no operator and no more of a name follows it.
+/// What follows an operand or a modifier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    AfterComma,
+    AfterBlank,
+    /// A line break or a comment.
+    End,
+}
+
+/// Where that starts, and what it is.
+pub(super) type After = (usize, Next);
+
+/// What follows an item that ends at `end`, if it is surely whole: no operator and no more of a name follows it.
 #[inline(always)]
-pub(super) fn ends_item(window: &Window, end: usize) -> bool {
-    match at(window, end) {
-        b',' | b'\n' => true,
-        next => next == b' ' && (at(window, end + 1).is_ascii_lowercase() || only_a_comment_follows(window, end)),
+pub(super) fn after_item(window: &Window, end: usize) -> Option<After> {
+    match [at(window, end), at(window, end + 1)] {
+        [b',', b' '] => Some((end + 2, Next::AfterComma)),
+        [b'\n', _] => Some((end, Next::End)),
+        [b',', _] => Some((end + 1, Next::AfterComma)),
+        [b' ', b'a'..=b'z'] => Some((end + 1, Next::AfterBlank)),
+        [b' ', _] => Some((comment_after(window, end)?, Next::End)),
+        _ => None,
     }
 }
 
+/// Where the comment or the line break is, if only blanks stand before it.
 #[inline(never)]
-fn only_a_comment_follows(window: &Window, end: usize) -> bool {
+fn comment_after(window: &Window, end: usize) -> Option<usize> {
     let rest = &window[end % 32..];
     let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
-    matches!(rest[blanks..], [b';' | b'\n', ..] | [b'/', b'/', ..])
+    matches!(rest[blanks..], [b';' | b'\n', ..] | [b'/', b'/', ..]).then_some(end + blanks)
 }
 
 /// `v7`, `v7.h`, `s[4:7]` or `a3` from `start`, which is at most 2. The caller checks what follows.
@@ -160,18 +180,44 @@ fn named_register(isa: &Isa, window: &Window, start: usize) -> Option<(Operand, 
     Some((register::by_name(isa, window.get(start..end)?)??, end))
 }
 
-/// A whole operand: a register or a number, perhaps negated or between bars.
+/// A whole operand: a register or a number, perhaps negated or between bars, or `off`.
 #[inline(always)]
-pub(super) fn operand(isa: &Isa, window: &Window) -> Option<(Operand, usize)> {
-    let found = match numbered_register(isa, window, 0) {
+pub(super) fn operand(isa: &Isa, guide: &Signature, window: &Window) -> Option<(Operand, After)> {
+    let (operand, end) = match numbered_register(isa, window, 0) {
         Some(found) => found,
         None if window[0].is_ascii_digit() => number(window, 0, false)?,
+        None if window.starts_with(b"off") && knows_off(guide) => (Operand::of(class::OFF, 0), 3),
+        None if window[1] == b'[' => return None,
         None => marked_operand(isa, window)?,
     };
-    ends_item(window, found.1).then_some(found)
+    Some((operand, after_item(window, end)?))
 }
 
-#[inline(always)]
+/// Reads the operands after a mnemonic for as long as they are of that kind, as all are in most instructions. The
+/// position is in the cursor's text.
+#[inline(never)]
+pub(super) fn first_operands(isa: &Isa, cursor: &Cursor, guide: &Signature, operation: &mut Operation) -> After {
+    let (mut pos, mut next) = (cursor.pos + usize::from(cursor.peek() == b' '), Next::AfterComma);
+    let mut summary = Summary::default();
+    operation.operands.fill(|operands| {
+        let most = (guide.plain_operands.trailing_ones() as usize).min(operands.len());
+        for (index, place) in operands[..most].iter_mut().enumerate() {
+            let Some(window) = cursor.text.get(pos..).and_then(<[u8]>::first_chunk) else { return index };
+            let Some((found, after)) = operand(isa, guide, window) else { return index };
+            *place = Operand { pos: pos as u32, ..found };
+            summary.add(index, &found);
+            (pos, next) = (pos + after.0, after.1);
+            if next != Next::AfterComma {
+                return index + 1;
+            }
+        }
+        most
+    });
+    operation.summary = summary;
+    (pos, next)
+}
+
+#[inline(never)]
 fn marked_operand(isa: &Isa, window: &Window) -> Option<(Operand, usize)> {
     let mut start = 0;
     let mut marks = 0;

@@ -27,11 +27,8 @@ pub(crate) fn check(isa: &Isa, inst: &mut Inst) -> Result<()> {
     if let Some(pos) = inst.encoding.second_literal {
         return fault(pos, "an instruction has room for only one literal value");
     }
-    if isa.has(Feature::ALIGNED_VGPRS) {
-        check_alignment(&inst.first)?;
-        if inst.is_dual {
-            check_alignment(&inst.second)?;
-        }
+    if (inst.first.summary.has_odd_run || inst.is_dual) && isa.has(Feature::ALIGNED_VGPRS) {
+        inst.operations().try_for_each(check_alignment)?;
     }
     let operation = &inst.first;
     match operation.signature().rule {
@@ -92,7 +89,7 @@ fn check_implied_sizes(isa: &Isa, operation: &Operation) -> Result<()> {
     Ok(())
 }
 
-#[inline(always)]
+#[inline(never)]
 fn check_alignment(operation: &Operation) -> Result<()> {
     let is_misaligned =
         |operand: &&Operand| operand.registers > 1 && operand.value & 1 != 0 && operand.is(class::VGPR | class::AGPR);

@@ -127,20 +127,23 @@ impl Builder {
     pub fn finish(self, asm: &mut Assembler, state: &State) -> Table {
         let signatures: BTreeMap<_, _> =
             state.sections.groups.iter().enumerate().map(|(index, group)| (group.signature, index)).collect();
-        let mut ids: Vec<SymbolId> = asm.symbol_ids().filter(|&id| asm.symbol(id).rank != 0).collect();
-        ids.sort_unstable_by_key(|&id| asm.symbol(id).rank);
-        let mut table = Table { symbols: Vec::new(), indices: vec![None; self.needed.len()] };
-        for id in ids {
-            let (symbol, group) = (asm.symbol(id), signatures.get(&id).copied());
-            let needed = self.needed[id.index()];
-            let is_hidden = symbol.temporary
-                || symbol.kind == STT_SECTION
-                || self.renamed.contains_key(&id)
-                || self.weak_references.contains(&id);
+        let is_kept = |&id: &SymbolId| {
+            let symbol = asm.symbol(id);
+            let is_hidden = || {
+                symbol.temporary
+                    || symbol.kind == STT_SECTION
+                    || self.renamed.contains_key(&id)
+                    || self.weak_references.contains(&id)
+            };
             let is_empty_alias = || matches!(symbol.definition, Definition::Variable(_)) && is_undefined(asm, id);
-            if !needed && group.is_none() && (is_hidden || is_empty_alias()) {
-                continue;
-            }
+            symbol.rank != 0
+                && (self.needed[id.index()] || signatures.contains_key(&id) || !is_hidden() && !is_empty_alias())
+        };
+        let mut ids: Vec<SymbolId> = asm.symbol_ids().filter(is_kept).collect();
+        ids.sort_unstable_by_key(|&id| asm.symbol(id).rank);
+        let mut table = Table { symbols: Vec::with_capacity(ids.len()), indices: vec![None; self.needed.len()] };
+        for id in ids {
+            let (symbol, group, needed) = (asm.symbol(id), signatures.get(&id).copied(), self.needed[id.index()]);
             match entry(asm, state, id) {
                 Ok(mut entry) => {
                     if let (Some(group), Home::Special(SHN_UNDEF), false) = (group, entry.home, needed) {

@@ -234,9 +234,16 @@ impl Assembler {
     }
 
     /// Reduces a value as far as what is known allows. After layout, that is as far as it can be.
+    #[inline]
     pub fn relocatable(&self, value: Value) -> Result<Relocatable, Unresolved> {
         match value {
             Value::Constant(constant) => Ok(Relocatable::number(constant)),
+            Value::Deferred(expression)
+                if let Node::Symbol(symbol) = self.node(expression)
+                    && let Definition::Label(_) = self.symbol(symbol).definition =>
+            {
+                Ok(Relocatable::symbol(symbol))
+            }
             Value::Deferred(expression) => self.walk(true).node(expression),
         }
     }
@@ -285,11 +292,16 @@ impl Assembler {
     }
 
     /// The place that a label or an alias of one stands for, and its offset from there.
+    #[inline]
     pub fn symbol_place(&self, symbol: SymbolId) -> Option<(Place, i64)> {
-        self.walk(true).place(symbol)
+        match self.symbol(symbol).definition {
+            Definition::Label(place) => Some((place, 0)),
+            _ => self.walk(true).place(symbol),
+        }
     }
 
     /// The section and offset of a label or an alias of one, which are final after layout.
+    #[inline]
     pub fn symbol_location(&self, symbol: SymbolId) -> Option<(SectionId, u64)> {
         let (place, extra) = self.symbol_place(symbol)?;
         let (section, offset) = self.locate(place);

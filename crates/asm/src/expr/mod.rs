@@ -91,7 +91,7 @@ impl Assembler {
         pair.into_iter().flatten().chain(arguments.iter().copied())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_node(&mut self, node: Node) -> ExprId {
         let height = |id| self.expressions.height(id);
         let below = match node {
@@ -114,6 +114,7 @@ impl Assembler {
     }
 
     /// An expression that refers to a symbol.
+    #[inline]
     pub fn reference(&mut self, symbol: SymbolId) -> ExprId {
         let node = self.symbol(symbol).node.unwrap_or_else(|| self.add_node(Node::Symbol(symbol)));
         *self.symbol_mut(symbol).node.insert(node)
@@ -199,7 +200,15 @@ impl Assembler {
     }
 
     /// Gives each symbol of an expression a place in the symbol table.
+    #[inline(always)]
     pub fn declare_used(&mut self, expression: ExprId) {
+        match self.node(expression) {
+            Node::Symbol(symbol) => self.declare(symbol),
+            _ => self.declare_all_used(expression),
+        }
+    }
+
+    fn declare_all_used(&mut self, expression: ExprId) {
         match self.node(expression) {
             Node::Constant(_) => {}
             Node::Symbol(symbol) => self.declare(symbol),

@@ -10,6 +10,9 @@ use crate::{Assembler, Definition, SymbolId};
 impl Expressions for Assembler {
     #[inline(always)]
     fn expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
+        if cursor.peek() == b'.' {
+            return self.likely_label(cursor);
+        }
         match self.quick_expression(cursor) {
             Some(constant) => Ok(Value::Constant(constant)),
             None => self.any_expression(cursor),
@@ -40,6 +43,21 @@ pub(crate) fn parse_real<F: Float>(text: &[u8]) -> Option<F> {
 }
 
 impl Assembler {
+    /// An expression that starts with a dot. Most are a compiler's label alone, which is then looked up only once.
+    #[inline(never)]
+    fn likely_label(&mut self, cursor: &mut Cursor) -> Result<Value> {
+        let (start, mut after) = (cursor.pos, *cursor);
+        if let (name @ [_, b'L', ..], b'\n') = (after.take_symbol(), after.peek())
+            && let symbol = self.intern(name)
+            && let Definition::Undefined | Definition::Label(_) = self.symbol(symbol).definition
+        {
+            self.trace.spoil();
+            *cursor = after;
+            return Ok(Value::Deferred(self.written_reference(symbol, start)));
+        }
+        self.quick_expression(cursor).map_or_else(|| self.any_expression(cursor), |value| Ok(Value::Constant(value)))
+    }
+
     #[inline(never)]
     fn any_absolute(&mut self, cursor: &mut Cursor) -> Result<i64> {
         let start = cursor.next_pos();
@@ -230,13 +248,17 @@ impl Assembler {
                 Some(_) => Err(Error::new(start, "a modifier applies to an address, but this symbol is a constant")),
             };
         }
+        let reference = self.written_reference(symbol, start);
+        Ok(Value::Deferred(modifier.map_or(reference, |modifier| self.add_node(Node::Modified(reference, modifier)))))
+    }
+
+    /// Refers to a symbol whose name stands at `start`.
+    #[inline(always)]
+    fn written_reference(&mut self, symbol: SymbolId, start: usize) -> ExprId {
         if self.symbol(symbol).span.is_none() {
             self.symbol_mut(symbol).span = Some(self.span(start));
         }
-        Ok(Value::Deferred(match modifier {
-            Some(modifier) => self.modified_reference(symbol, modifier),
-            None => self.reference(symbol),
-        }))
+        self.reference(symbol)
     }
 
     /// Parses `@name`.

@@ -4,16 +4,16 @@
 //! those that it set, and is replayed only while what it read still holds. Whatever else a statement does, such as a
 //! label, a fixup, data or a message, spoils the record of that statement and of each expansion around it.
 
-mod ahead;
+mod lines;
 mod record;
 mod replay;
 mod table;
 mod trace;
 
-use wide::u16x8;
+use wide::i16x8;
 
+pub(crate) use self::lines::may_replay;
 pub(crate) use self::record::ExpansionStart;
-pub(crate) use self::replay::may_replay;
 use self::table::Table;
 pub(crate) use self::table::{Key, WINDOW};
 pub(crate) use self::trace::{Effect, Trace};
@@ -36,12 +36,14 @@ impl Usage {
 
     #[inline(always)]
     fn raise(&mut self, other: Usage) {
-        let lanes = |usage: Usage| wide::bytemuck::cast::<_, u16x8>([usage.0, 0]);
+        // No count comes near the sign bit, and every x86-64 has the signed maximum.
+        let lanes = |usage: Usage| wide::bytemuck::cast::<_, i16x8>([usage.0, 0]);
         [self.0, _] = wide::bytemuck::cast(lanes(*self).max(lanes(other)));
     }
 }
 
-/// A shorter source would spend more on the table's memory than it saves.
+/// A shorter source repeats too little to pay for the lookups, unless it expands to `FIRST_PAUSE` statements.
+const LONG_SOURCE: usize = 1 << 17;
 const FIRST_PAUSE: u32 = 1000;
 /// After so many records, the memo pauses if few were replayed.
 const TRIAL: u32 = 1 << 14;
@@ -53,7 +55,7 @@ pub(crate) struct Memo {
     table: Table,
     /// Each record has a part of this.
     effects: Vec<Effect>,
-    ahead: ahead::Ahead,
+    batch: lines::Batch,
     source_length: Option<usize>,
     is_running: bool,
     /// How many more statements are parsed without a look at the table.
@@ -65,11 +67,19 @@ pub(crate) struct Memo {
 
 impl Memo {
     pub fn new(source_length: usize) -> Memo {
-        Memo { source_length: Some(source_length), pause: FIRST_PAUSE, ..Memo::default() }
+        let pause = if source_length < LONG_SOURCE { FIRST_PAUSE } else { 0 };
+        Memo { source_length: Some(source_length), pause, ..Memo::default() }
+    }
+
+    #[inline(always)]
+    fn count_paused_statement(&mut self, is_in_main_file: bool) {
+        if !is_in_main_file || self.source_length >= Some(LONG_SOURCE) {
+            self.shorten_pause();
+        }
     }
 
     #[inline(never)]
-    fn count_paused_statement(&mut self) {
+    fn shorten_pause(&mut self) {
         self.pause = self.pause.saturating_sub(1);
         if let (0, Some(length)) = (self.pause, self.source_length) {
             self.table.make_once(length);

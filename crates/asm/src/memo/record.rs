@@ -28,11 +28,11 @@ impl Assembler {
 
     /// `usage` is `None` for an instruction that cannot be replayed.
     #[inline(always)]
-    pub(crate) fn end_instruction(&mut self, start: Start, key: Option<Key>, cursor: &Cursor, usage: Option<Usage>) {
+    pub(crate) fn end_instruction(&mut self, start: Start, key: Option<&Key>, cursor: &Cursor, usage: Option<Usage>) {
         let Some(usage) = usage else { return self.trace.spoil() };
         self.trace.usage.raise(usage);
         if let Some(key) = key.filter(|key| self.is_all_of(key, cursor)) {
-            self.record_statement(start, &key, usage, None);
+            self.record_statement(start, key, usage, None);
         }
     }
 
@@ -61,7 +61,8 @@ impl Assembler {
     /// Whether the statement ended where its key does.
     #[inline(always)]
     fn is_all_of(&self, key: &Key, cursor: &Cursor) -> bool {
-        { *cursor }.next_pos() == self.sources.statement + key.text().len()
+        let end = self.sources.statement + key.text().len();
+        cursor.pos == end || { *cursor }.next_pos() == end
     }
 
     #[inline(always)]
@@ -86,10 +87,11 @@ impl Assembler {
             Effect::Expanded { .. } => true,
         };
         let logged = self.trace.since(mark).filter(|logged| logged.iter().all(is_stable))?;
-        let Memo { table, effects, .. } = &mut self.memo;
+        let Memo { table, effects, batch, .. } = &mut self.memo;
         if table.is_full() || size_of_val(&effects[..]) > table.room() / 2 {
             table.clear();
             effects.clear();
+            batch.forget_positions();
         }
         let first = effects.len();
         for &effect in logged {

@@ -1,53 +1,51 @@
 //! Carrying out statements from their records.
 
-use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::push_first;
 use objsmith_base::{Cursor, Value};
 
+use super::lines::{Line, may_replay};
 use super::{Effect, Key, Memo, Usage};
+use crate::statement::Flow;
 use crate::{Assembler, Definition, Target};
 
-/// Whether a statement that starts with `byte` is looked up by its line. Directives are not.
-#[inline(always)]
-pub(crate) fn may_replay(byte: u8) -> bool {
-    byte.is_ascii_alphabetic() || byte == b'_'
-}
-
-/// The statement at which a run of replayed instructions ends: its key, and the position of its record.
+/// The statement at which a run of instructions ends: its key, and the position of its record.
 type Stop<'t> = (Option<Key<'t>>, Option<usize>);
 
-/// Appends to `code` the known instructions from the cursor on that depend on nothing. This is the hottest loop.
-#[inline(never)]
-fn replay_plain<'t, const LOOKS_AHEAD: bool>(
+/// Why known instructions have come to an end.
+enum Halt<'t> {
+    /// At a line that has no record.
+    Unknown(Key<'t>, Line),
+    Other(Stop<'t>),
+}
+
+/// Appends to `code` the known instructions from `pos` on that depend on nothing. This is the hottest loop.
+#[inline(always)]
+fn replay_plain<'t, const IN_BATCHES: bool>(
     memo: &mut Memo,
     text: &'t [u8],
-    at: &mut Cursor,
+    (pos, within): (&mut usize, &Cursor),
     code: &mut Vec<u8>,
     usage: &mut Usage,
-) -> Stop<'t> {
-    let (mut cursor, mut most) = (*at, *usage);
-    let stop = 'run: loop {
-        fetch_ahead(text, cursor.pos);
-        let key = match LOOKS_AHEAD {
-            true => memo.ahead.key(&memo.table, text, &cursor),
-            false => Key::at(text, cursor.pos, cursor.syntax),
+) -> Halt<'t> {
+    loop {
+        let line = match IN_BATCHES {
+            true => memo.batch.line(&memo.table, text, *pos, within).copied(),
+            false => Line::read(text, *pos, within),
         };
-        let Some(key) = key else { break (None, None) };
-        let Some(record) = memo.table.find(&key) else { break (Some(key), None) };
-        let Some(bytes) = record.short_code() else { break (Some(key), Some(record.position)) };
+        let Some((line, key)) = line.and_then(|line| Some((line, line.key(text)?))) else {
+            return Halt::Other((None, None));
+        };
+        let Some(record) = memo.table.find_at(line.likely_position(&memo.table), &key) else {
+            return Halt::Unknown(key, line);
+        };
+        let Some(bytes) = record.short_code() else { return Halt::Other((Some(key), Some(record.position))) };
         push_first(code, bytes, record.code().len());
-        most.raise(record.usage());
-        cursor.pos += key.text().len();
-        cursor.next_statement();
-        while !may_replay(cursor.skip_indent()) {
-            if !cursor.at_plain_comment() {
-                break 'run (None, None);
-            }
-            cursor.next_statement();
+        usage.raise(record.usage());
+        *pos = line.next as usize;
+        if !line.goes_on {
+            return Halt::Other((None, None));
         }
-    };
-    (at.pos, *usage) = (cursor.pos, most);
-    stop
+    }
 }
 
 impl Assembler {
@@ -61,27 +59,17 @@ impl Assembler {
         cursor: &mut Cursor,
     ) -> Option<Key<'t>> {
         if !self.memo.is_running {
-            self.memo.count_paused_statement();
+            self.memo.count_paused_statement(self.sources.is_in_main_file());
             return None;
         }
         loop {
             let (key, position) = if self.watch_instructions || !target.can_replay(self) {
                 let key = Key::at(text, cursor.pos, cursor.syntax)?;
                 (Some(key), self.memo.table.find(&key).map(|record| record.position))
+            } else if self.memo.table.is_large() && self.sources.is_in_main_file() {
+                self.run_instructions::<true>(target, text, cursor)
             } else {
-                let (start, mut usage, section) =
-                    (cursor.pos, Usage::default(), &mut self.sections[self.current.index()]);
-                let emitted = section.data.len();
-                let stop = match self.memo.table.is_large() && self.sources.is_in_main_file() {
-                    true => replay_plain::<true>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
-                    false => replay_plain::<false>(&mut self.memo, text, cursor, &mut section.data, &mut usage),
-                };
-                if cursor.pos != start {
-                    section.has_instructions = true;
-                    self.memo.replayed += (section.data.len() - emitted).div_ceil(8) as u64;
-                    self.note_replayed(target, usage);
-                }
-                stop
+                self.run_instructions::<false>(target, text, cursor)
             };
             let Some(position) = position else { return key };
             self.sources.statement = cursor.pos;
@@ -92,6 +80,49 @@ impl Assembler {
             cursor.next_statement();
             if !may_replay(cursor.skip_indent()) {
                 return None;
+            }
+        }
+    }
+
+    /// Carries out plain instructions for as long as they follow one another: a copy of each known one, and a parse of
+    /// each other.
+    #[inline(never)]
+    fn run_instructions<'t, const IN_BATCHES: bool>(
+        &mut self,
+        target: &mut impl Target,
+        text: &'t [u8],
+        cursor: &mut Cursor,
+    ) -> Stop<'t> {
+        let mut pos = cursor.pos;
+        loop {
+            let (start, mut usage, section) = (pos, Usage::default(), &mut self.sections[self.current.index()]);
+            let emitted = section.data.len();
+            let halt =
+                replay_plain::<IN_BATCHES>(&mut self.memo, text, (&mut pos, cursor), &mut section.data, &mut usage);
+            if pos != start {
+                section.has_instructions = true;
+                self.memo.replayed += (section.data.len() - emitted + 7) as u64 / 8;
+                self.note_replayed(target, usage);
+            }
+            cursor.pos = pos;
+            let (key, line) = match halt {
+                Halt::Unknown(key, line) => (key, line),
+                Halt::Other(stop) => return stop,
+            };
+            let Some(name) = key.plain_mnemonic().filter(|name| self.macros.find(name).is_none()) else {
+                return (Some(key), None);
+            };
+            (self.sources.statement, cursor.pos) = (pos, pos + name.len());
+            let result = self.instruction(target, name, Some(&key), cursor);
+            if result.is_err() || cursor.pos != pos + key.text().len() {
+                self.end_statement(result, cursor);
+                cursor.skip_indent();
+                return (None, None);
+            }
+            pos = line.next as usize;
+            if !(line.goes_on && self.memo.is_running && self.flow == Flow::Next) {
+                cursor.pos = pos;
+                return (None, None);
             }
         }
     }

@@ -31,13 +31,7 @@ pub(crate) struct Key<'t> {
     pub(super) hash: u64,
 }
 
-/// From `BLOCK - n` on, a mask for the first `n` bytes of a block.
-const MASKS: &[u8; 2 * BLOCK] = &{
-    let mut masks = [0; 2 * BLOCK];
-    *masks.first_chunk_mut().unwrap() = [u8::MAX; BLOCK];
-    masks
-};
-const SEED: u64 = 0x243f_6a88_85a3_08d3;
+const SEED: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[inline(always)]
 fn word(bytes: &[u8], index: usize) -> u64 {
@@ -52,12 +46,8 @@ fn block(bytes: &[u8], at: u8) -> &Block {
 /// Adds the first `length` bytes of a block to a hash.
 #[inline(always)]
 fn mix(hash: u64, block: &Block, length: usize) -> u64 {
-    let mask = &MASKS[BLOCK - length..];
-    let fold = |first: usize, odd: u64| {
-        let (a, b) = (word(block, first) & word(mask, first), word(block, first + 1) & word(mask, first + 1));
-        folded_product(a ^ hash, b ^ odd)
-    };
-    fold(0, 0x9e37_79b9_7f4a_7c15) ^ fold(2, 0xd6e8_feb8_6659_fd93)
+    let [a, b, c, d] = scan::padded_words(block, length);
+    folded_product(a ^ hash, b ^ SEED) ^ folded_product(c ^ SEED, d ^ hash).rotate_left(31)
 }
 
 impl<'t> Key<'t> {
@@ -65,19 +55,17 @@ impl<'t> Key<'t> {
     #[inline(always)]
     pub fn at(text: &'t [u8], start: usize, syntax: &Syntax) -> Option<Self> {
         let window: &Window = text.get(start..)?.first_chunk()?;
-        let (mut at, mut hash) = (0, SEED);
-        loop {
-            let ends = scan::possible_ends(block(window, at), syntax);
-            if ends != 0 {
-                let last = ends.trailing_zeros() as u8;
-                let end = usize::from(at + last);
-                if window[end] == b'/' && window[end + 1] != b'/' {
-                    return None;
-                }
-                return Some(Key { window, length: at + last, hash: mix(hash, block(window, at), last.into()) });
-            }
+        let (mut at, mut hash, mut ends) = (0, SEED, scan::likely_ends(block(window, 0), syntax));
+        while ends == 0 {
             (hash, at) = (mix(hash, block(window, at), BLOCK), at.checked_add(BLOCK as u8)?);
+            ends = scan::likely_ends(block(window, at), syntax);
         }
+        let last = ends.trailing_zeros() as u8;
+        let end = usize::from(at + last);
+        if window[end] == b'/' && window[end + 1] != b'/' {
+            return None;
+        }
+        Some(Key { window, length: at + last, hash: mix(hash, block(window, at), last.into()) })
     }
 
     /// The key that `at` gave before.
@@ -96,6 +84,23 @@ impl<'t> Key<'t> {
     #[inline(always)]
     pub fn text(&self) -> &'t [u8] {
         &self.window[..self.length.into()]
+    }
+
+    /// The first word, if it is followed as in most instructions: by one space, and then by no sign of a label or an
+    /// assignment.
+    #[inline(always)]
+    pub(super) fn plain_mnemonic(&self) -> Option<&'t [u8]> {
+        let length = scan::leading_long_name(block(self.window, 0));
+        let is_plain = self.window[length] == b' ' && !matches!(self.window[length + 1], 0..=b' ' | b':' | b'=' | b'/');
+        is_plain.then(|| &self.window[..length])
+    }
+
+    /// If the line ends with the key: the distance to the next statement past at most a tab, and its first byte.
+    #[inline(always)]
+    pub(super) fn next_line(&self) -> Option<(usize, u8)> {
+        let end = usize::from(self.length);
+        let next = end + 1 + usize::from(self.window[end + 1] == b'\t');
+        (self.window[end] == b'\n').then(|| (next, self.window[next]))
     }
 }
 
@@ -125,7 +130,7 @@ impl<'a> Record<'a> {
     /// Eight bytes that start with the code, if that is all of it and the statement had no other effect.
     #[inline(always)]
     pub fn short_code(self) -> Option<[u8; 8]> {
-        let is_short = self.slot[1] <= 8 && self.slot[2] == 0;
+        let is_short = u16::from_le_bytes([self.slot[1], self.slot[2]]) <= 8;
         is_short.then(|| word(&self.slot[HEADER + usize::from(self.slot[0])..], 0).to_le_bytes())
     }
 
@@ -203,7 +208,7 @@ impl Table {
 
     /// The position of the only record that can have this hash, or 0.
     #[inline(always)]
-    fn likely_position(&self, hash: u64) -> usize {
+    pub fn likely_position(&self, hash: u64) -> usize {
         let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
         let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
         let entry = select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
@@ -217,29 +222,30 @@ impl Table {
 
     /// Most records lie in two cache lines.
     #[inline(always)]
-    pub fn prefetch_record(&self, hash: u64) {
-        let position = self.likely_position(hash);
+    pub fn prefetch_record(&self, position: usize) {
         prefetch_index(&self.records, position);
         prefetch_index(&self.records, position + 2 * BLOCK);
     }
 
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<Record<'_>> {
-        let position = self.likely_position(key.hash);
+        self.find_at(self.likely_position(key.hash), key)
+    }
+
+    /// The record at `position`, if it is the key's.
+    #[inline(always)]
+    pub fn find_at(&self, position: usize, key: &Key) -> Option<Record<'_>> {
         if position < self.first_valid {
             return None;
         }
         let record = self.record(position).filter(|record| record.slot[0] == key.length)?;
-        let mut at = 0;
-        loop {
-            let differences = scan::differences(block(&record.slot[HEADER..], at), block(key.window, at));
-            if differences.trailing_zeros() >= u32::from(key.length - at) {
-                return Some(record);
-            } else if differences != 0 {
-                return None;
-            }
-            at += BLOCK as u8;
+        let same = |at| scan::differences(block(&record.slot[HEADER..], at), block(key.window, at)).trailing_zeros();
+        let (mut at, mut matched) = (0u8, same(0));
+        while u32::from(at) + matched < key.length.into() {
+            at = (matched == BLOCK as u32).then(|| at + BLOCK as u8)?;
+            matched = same(at);
         }
+        Some(record)
     }
 
     /// Whether a record that no longer holds is worth replacing. Text that means something new each time, as in a
