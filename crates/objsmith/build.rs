@@ -35,10 +35,14 @@ fn main() -> io::Result<()> {
 /// The kernel maps 64 KiB of the file around each function that is first called, and a short run calls some from
 /// nearly everywhere.
 fn hot_functions_together(folder: &Path) -> io::Result<Vec<String>> {
-    let patterns = include_str!("hot_functions.txt").lines().filter(|line| !line.starts_with('#'));
-    let sections: String = patterns.map(|pattern| format!(".text.{pattern} .text.unlikely.{pattern}\n")).collect();
+    let group = |group: &str| {
+        let patterns = group.lines().filter(|line| !line.starts_with('#'));
+        let sections: String = patterns.map(|pattern| format!(".text.{pattern} .text.unlikely.{pattern}\n")).collect();
+        format!("*(\n{sections})\n")
+    };
+    let groups: String = include_str!("hot_functions.txt").split("\n\n").skip(1).map(group).collect();
     let script = folder.join("hot.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT AFTER .text;\n"))?;
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{groups}}} }} INSERT AFTER .text;\n"))?;
     Ok(vec![format!("-T{}", script.display())])
 }
 

@@ -22,8 +22,10 @@ struct Numbered {
     free: u32,
 }
 
-/// Four [`Numbered`], each in its place in a word, and offset so that a signed comparison tests its range.
+/// Four [`Numbered`], for the first and the second word in turn. Each is in its place in the word, and offset so that a
+/// signed comparison tests its range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(align(16))]
 struct Lanes {
     field: [u32; 4],
     first: [u32; 4],
@@ -35,9 +37,9 @@ const SIGN: u32 = 1 << 31;
 
 impl Lanes {
     #[inline(always)]
-    fn free_in(&self, word: u32) -> i32x4 {
+    fn free_in(&self, words: i32x4) -> i32x4 {
         let [field, first, last, free] = [self.field, self.first, self.last, self.free].map(cast::<_, i32x4>);
-        free & !((i32x4::splat(word as i32) & field) - first).simd_gt(last)
+        free & !((words & field) - first).simd_gt(last)
     }
 }
 
@@ -47,33 +49,39 @@ pub struct Shape {
     size: u8,
     /// How many lanes each word has taken.
     taken: [u8; 2],
-    /// One for the first word, and two for the second.
+    /// The bits of the instruction, among the first 128.
+    own: [u64; 2],
     lanes: [Lanes; 3],
 }
 
 impl Shape {
+    fn new(size: usize) -> Shape {
+        let own = u128::MAX >> (128 - 8 * size.min(16));
+        Shape { size: size as u8, own: [own as u64, (own >> 64) as u64], ..Shape::default() }
+    }
+
     pub fn size(&self) -> usize {
         self.size.into()
     }
 
-    /// The first two words of an instruction, with the lowest register numbers that leave it alike.
+    /// The instruction that starts these 16 bytes, with the lowest register numbers that leave it alike.
     #[inline(always)]
-    pub fn lowest(&self, bits: u64) -> u64 {
-        let (low, high, [first, second, third]) = (bits as u32, (bits >> 32) as u32, &self.lanes);
-        let [a, b]: [u64; 2] = cast(first.free_in(low));
-        let [c, d]: [u64; 2] = cast(second.free_in(high) | third.free_in(high));
-        let (low, high) = (a | b, c | d);
-        bits & !((low | low >> 32) & u64::from(u32::MAX) | (high | high << 32) & !u64::from(u32::MAX))
+    pub fn lowest(&self, [low, high]: [u64; 2]) -> [u64; 2] {
+        let words = [low as u32, (low >> 32) as u32];
+        let [first, second, third] = self.lanes.each_ref().map(|lanes| lanes.free_in(cast([words; 2])));
+        let [a, b, c, d]: [u32; 4] = cast(first | second | third);
+        let joined = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        [low & self.own[0] & !(joined(a, b) | joined(c, d)), high & self.own[1]]
     }
 
     /// False if there is no room.
     fn add(&mut self, slot: &Slot, values: Numbered) -> bool {
         let (word, shift, mask) = (usize::from(slot.position / 32), slot.position % 32, !(u32::MAX << slot.width));
-        if word >= 2 || shift + slot.width > 32 || self.taken[word] == [4, 8][word] {
+        if word >= 2 || shift + slot.width > 32 || usize::from(self.taken[word]) == 2 * self.lanes.len() {
             return false;
         }
-        let (lanes, lane) =
-            (&mut self.lanes[word + usize::from(self.taken[word] / 4)], usize::from(self.taken[word] % 4));
+        let taken = usize::from(self.taken[word]);
+        let (lanes, lane) = (&mut self.lanes[taken / 2], taken % 2 * 2 + word);
         (lanes.field[lane], lanes.free[lane]) = (mask << shift, (values.free & mask) << shift);
         (lanes.first[lane], lanes.last[lane]) =
             (values.first << shift ^ SIGN, (values.count - 1).min(mask) << shift ^ SIGN);
@@ -148,7 +156,7 @@ impl Isa {
         mut found: impl FnMut(Range<usize>, RegisterNumber),
     ) -> Option<Shape> {
         let (operation, signature, bits) = (&inst.first, inst.first.signature(), inst.encoding.bits as u64);
-        let mut shape = Shape { size: inst.length as u8, ..Shape::default() };
+        let mut shape = Shape::new(inst.length);
         if exact::has_flip(text) {
             return None;
         }

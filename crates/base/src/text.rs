@@ -8,16 +8,16 @@ pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], length: usi
     out.truncate(end);
 }
 
-/// The digits of each number below 1000, and then how many there are.
-static SMALL_NUMBERS: [[u8; 4]; 1000] = {
-    let (mut table, mut number) = ([[0; 4]; 1000], 0);
+/// The digits of each number below 1000 from the lowest byte on, and in the highest how many there are.
+static SMALL_NUMBERS: [u32; 1000] = {
+    let (mut table, mut number) = ([0; 1000], 0);
     while number < table.len() {
         let [a, b, c] = [b'0' + (number / 100) as u8, b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8];
-        table[number] = match number {
+        table[number] = u32::from_le_bytes(match number {
             ..10 => [c, 0, 0, 1],
             10..100 => [b, c, 0, 2],
             _ => [a, b, c, 3],
-        };
+        });
         number += 1;
     }
     table
@@ -27,13 +27,13 @@ static SMALL_NUMBERS: [[u8; 4]; 1000] = {
 #[inline(always)]
 pub fn small_number(value: u16) -> ([u8; 4], u8) {
     let digits = SMALL_NUMBERS[usize::from(value)];
-    (digits, digits[3])
+    (digits.to_le_bytes(), (digits >> 24) as u8)
 }
 
 #[inline(always)]
 pub fn push_unsigned(out: &mut Vec<u8>, value: u64) {
     match usize::try_from(value).ok().and_then(|index| SMALL_NUMBERS.get(index)) {
-        Some(&digits) => push_first(out, digits, digits[3].into()),
+        Some(&digits) => push_first(out, digits.to_le_bytes(), digits as usize >> 24),
         None => push_large(out, value),
     }
 }

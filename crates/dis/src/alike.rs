@@ -24,29 +24,35 @@ enum Known {
 /// For one [`Isa`].
 pub struct Alike {
     /// The first shape to try, by [`Isa::opcode_hash`].
-    suggested: Vec<u16>,
+    suggested: Box<[u16; Isa::OPCODE_HASHES]>,
     shapes: Vec<Shape>,
     known: HashMap<(u64, u64), Known>,
 }
 
 #[inline(always)]
-fn key(shape: &Shape, index: u16, bits: u128) -> (u64, u64) {
-    let own = bits & u128::MAX >> (128 - 8 * shape.size());
-    (shape.lowest(own as u64), (own >> 64) as u64 | u64::from(index) << 32)
+fn key(shape: &Shape, index: u16, bits: [u64; 2]) -> (u64, u64) {
+    let [low, high] = shape.lowest(bits);
+    (low, high | u64::from(index) << 32)
+}
+
+#[inline(always)]
+fn first_bits(code: &[u8]) -> [u64; 2] {
+    let halves = |bytes: &[u8; 16]| std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index]));
+    code.first_chunk().map_or_else(|| halves(&padded(code, 0)), halves)
 }
 
 impl Alike {
     /// For this many bytes of code.
     pub fn new(code_size: u64) -> Self {
         let known = HashMap::with_capacity((code_size / 128).min(1 << 14) as usize);
-        Alike { suggested: vec![NO_SHAPE; Isa::OPCODE_HASHES], shapes: Vec::new(), known }
+        Alike { suggested: Box::new([NO_SHAPE; _]), shapes: Vec::new(), known }
     }
 
     /// The template and the size of the instruction that starts `code`.
     #[inline(always)]
     pub fn find(&self, isa: &Isa, code: &[u8]) -> Option<(TemplateId, usize)> {
-        let bits = u128::from_le_bytes(padded(code, 0));
-        let mut index = self.suggested[isa.opcode_hash(bits as u32)];
+        let bits = first_bits(code);
+        let mut index = self.suggested[isa.opcode_hash(bits[0] as u32)];
         for _ in 0..MOST_SHAPES_TRIED {
             let shape = self.shapes.get(usize::from(index))?;
             match *self.known.get(&key(shape, index, bits))? {
@@ -59,8 +65,8 @@ impl Alike {
 
     /// Lets `template` stand for all instructions like the one that starts `code`.
     pub fn add(&mut self, isa: &Isa, code: &[u8], shape: &Shape, template: TemplateId) {
-        let bits = u128::from_le_bytes(padded(code, 0));
-        let hash = isa.opcode_hash(bits as u32);
+        let bits = first_bits(code);
+        let hash = isa.opcode_hash(bits[0] as u32);
         let Some(own) = self.index_of(shape, self.suggested[hash]) else { return };
         // Under too long a shape, a key would take in the next instruction, and never be seen again.
         if self.shapes.get(usize::from(self.suggested[hash])).is_none_or(|usual| usual.size() > shape.size()) {

@@ -2,14 +2,19 @@
 
 use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::{every, push_hex, push_string, push_unsigned};
-use wide::{bytemuck, u8x16, u16x8};
+use wide::bytemuck::cast;
+use wide::{i8x16, u8x16, u16x8};
+
+use crate::templates::padded;
 
 const WORDS_A_LINE: usize = 8;
+type Words = [u8; 4 * WORDS_A_LINE];
+const LINES_AT_ONCE: usize = 32;
 /// The shortest run of zeros that gets a `.zero`, and the shortest text that gets a string.
 const LONG_ZEROS: usize = 32;
 const SHORTEST_TEXT: usize = 4;
 
-/// Writes `bytes`, which start at `offset` in their section, and calls `after_line` after each line.
+/// Writes `bytes`, which start at `offset` in their section, and calls `after_line` after every few lines.
 pub fn print(
     mut bytes: &[u8],
     mut offset: u64,
@@ -22,15 +27,13 @@ pub fn print(
     while !bytes.is_empty() {
         if offset.is_multiple_of(4) {
             // No other kind of line can start with these bytes. Debug information makes this loop hot.
-            while let Some((line, rest)) = bytes.split_first_chunk::<{ 4 * WORDS_A_LINE }>()
-                && *line != [0; LONG_ZEROS]
-                && !(may_be_text && may_start_text(line))
+            let is_words = |line: &&Words| **line != [0; LONG_ZEROS] && !(may_be_text && may_start_text(line));
+            while let lines = bytes.as_chunks().0
+                && let count @ 1.. = lines.iter().take(LINES_AT_ONCE).take_while(is_words).count()
             {
-                fetch_ahead(bytes, 0);
-                push_words(line, out);
-                out.push(b'\n');
+                push_lines(&lines[..count], out);
                 after_line(out);
-                (bytes, offset) = (rest, offset + line.len() as u64);
+                (bytes, offset) = (&bytes[count * size_of::<Words>()..], offset + (count * size_of::<Words>()) as u64);
             }
             if bytes.is_empty() {
                 return;
@@ -78,7 +81,7 @@ fn is_text(byte: u8) -> bool {
 }
 
 #[inline(always)]
-fn may_start_text(line: &[u8; 4 * WORDS_A_LINE]) -> bool {
+fn may_start_text(line: &Words) -> bool {
     (line[0] == 0) | every(&line[..SHORTEST_TEXT], is_text)
 }
 
@@ -86,38 +89,47 @@ fn starts_text(bytes: &[u8]) -> bool {
     bytes.get(..8).is_some_and(|start| start.iter().all(|byte| (b' '..=b'~').contains(byte)))
 }
 
-/// Writes a line of words, and returns how many bytes it holds.
-#[inline(always)]
+/// Writes a line of words without its line break, and returns how many bytes it holds.
 fn push_words(bytes: &[u8], out: &mut Vec<u8>) -> usize {
-    const LINE: [u8; 102] =
-        *b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000, 0x00000000,";
-    let count = WORDS_A_LINE.min(bytes.len() / 4);
-    let mut words = [0; 4 * WORDS_A_LINE];
-    match bytes.first_chunk() {
-        Some(all) => words = *all,
-        None => words[..bytes.len()].copy_from_slice(bytes),
-    }
-    let start = out.len();
-    out.extend_from_slice(&LINE);
-    let line = out[start + 6..].as_chunks_mut::<12>().0;
-    for (texts, four) in line[..WORDS_A_LINE].as_chunks_mut::<4>().0.iter_mut().zip(words.as_chunks().0) {
-        for (text, digits) in texts.iter_mut().zip(hex_digits(*four)) {
-            text[3..11].copy_from_slice(&digits.to_be_bytes());
-        }
-    }
+    let (count, start) = (WORDS_A_LINE.min(bytes.len() / 4), out.len());
+    push_lines(&[padded(bytes, 0)], out);
     out.truncate(start + 5 + 12 * count);
     4 * count
 }
 
-/// The eight digits of each of four words, the least significant in the lowest byte.
+/// Writes at most `LINES_AT_ONCE` whole lines.
+#[inline(never)]
+fn push_lines(lines: &[Words], out: &mut Vec<u8>) {
+    type Text = [u8; 102];
+    static BLANK: [Text; LINES_AT_ONCE] = [*b"\t.long 0x00000000, 0x00000000, 0x00000000, 0x00000000, \
+        0x00000000, 0x00000000, 0x00000000, 0x00000000\n"; _];
+    let start = out.len();
+    out.extend_from_slice(BLANK[..lines.len()].as_flattened());
+    for (text, words) in out[start..].as_chunks_mut::<{ size_of::<Text>() }>().0.iter_mut().zip(lines) {
+        fetch_ahead(words, 0);
+        for (places, &four) in text[6..].as_chunks_mut::<48>().0.iter_mut().zip(words.as_chunks().0) {
+            for (place, digits) in places.as_chunks_mut::<12>().0.iter_mut().zip(hex_digits(four)) {
+                place[3..11].copy_from_slice(&digits);
+            }
+        }
+    }
+}
+
+/// The eight digits of each of four words.
 #[inline(always)]
-fn hex_digits(words: [u8; 16]) -> [u64; 4] {
+fn hex_digits(words: [u8; 16]) -> [[u8; 8]; 4] {
     let bytes = u8x16::from_array(words);
     let low = bytes & u8x16::splat(15);
-    let high = bytemuck::cast::<_, u8x16>(bytemuck::cast::<_, u16x8>(bytes) >> 4) & u8x16::splat(15);
+    let high = cast::<_, u8x16>(cast::<_, u16x8>(bytes) >> 4) & u8x16::splat(15);
     let spell = |digits: u8x16| {
-        digits + u8x16::splat(b'0') + (digits.simd_gt(u8x16::splat(9)) & u8x16::splat(b'a' - b'0' - 10))
+        let is_letter: u8x16 = cast(cast::<_, i8x16>(digits).simd_gt(i8x16::splat(9)));
+        digits + u8x16::splat(b'0') + (is_letter & u8x16::splat(b'a' - b'0' - 10))
     };
-    let [a, b, c, d] = bytemuck::cast([spell(low.interleave_low(high)), spell(low.interleave_high(high))]);
-    [u64::from_le_bytes(a), u64::from_le_bytes(b), u64::from_le_bytes(c), u64::from_le_bytes(d)]
+    let (low, high) = (spell(low), spell(high));
+    // A word's last byte is written first.
+    let in_order = |pairs: u8x16| {
+        let [a, b, c, d, e, f, g, h]: [u16; 8] = cast(pairs);
+        u16x8::from_array([d, c, b, a, h, g, f, e])
+    };
+    cast([in_order(high.interleave_low(low)), in_order(high.interleave_high(low))])
 }

@@ -200,17 +200,16 @@ impl Disassembler<'_, '_> {
             let alignment = 1 << (offset | part.base | most).trailing_zeros();
             let word = |at: u64| part.bytes(at, 4).and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
             let filler = offset.checked_sub(4).and_then(word).filter(|&word| is_filler(word));
-            let is_filled = |at: &u64| {
-                filler.is_some()
-                    && word(*at) == filler
-                    && part.is_free(*at, 4)
-                    && part.relocations.range(*at..*at + 4).next().is_none()
-            };
+            let is_filled = |at: &u64| filler.is_some() && word(*at) == filler;
             let previous = bounds[..bounds.partition_point(|&bound| bound < (section, offset))]
                 .last()
                 .filter(|bound| bound.0 == section);
             let earliest = previous.map_or(0, |bound| bound.1).max((offset + 1).saturating_sub(alignment));
-            let start = (earliest..offset).rev().filter(|at| at % 4 == 0).take_while(is_filled).last();
+            let after_structure =
+                part.structures.range(..offset).next_back().map_or(0, |(_, item)| item.offset + item.size);
+            let after_relocation = part.relocations.range(..offset).next_back().map_or(0, |(at, _)| at + 1);
+            let earliest = earliest.max(after_structure).max(after_relocation);
+            let start = (earliest.div_ceil(4)..offset / 4).rev().map(|index| 4 * index).take_while(is_filled).last();
             let log2 = alignment.trailing_zeros();
             match start {
                 _ if !part.is_code() || alignment <= 4 => {}

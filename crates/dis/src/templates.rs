@@ -32,8 +32,10 @@ struct Hole {
 
 #[derive(Clone, Default)]
 struct Template {
-    text: Range<usize>,
-    holes: Range<u32>,
+    text: usize,
+    length: usize,
+    first_hole: u32,
+    holes: u8,
     /// How many bytes of code it stands for.
     size: u32,
 }
@@ -49,13 +51,14 @@ pub struct Templates {
 impl Templates {
     /// Where the text starts that no template has yet.
     pub fn unfinished(&self) -> usize {
-        self.all.last().map_or(0, |last| last.text.end)
+        self.all.last().map_or(0, |last| last.text + last.length)
     }
 
     /// Makes a template of the new text, with no holes, for `size` bytes of code.
     pub fn finish(&mut self, size: u32) -> TemplateId {
-        let holes = self.all.last().map_or(0, |last| last.holes.end)..self.holes.len() as u32;
-        self.all.push(Template { text: self.unfinished()..self.text.len(), holes, size });
+        let first_hole = self.all.last().map_or(0, |last| last.first_hole + u32::from(last.holes));
+        let (text, holes) = (self.unfinished(), (self.holes.len() as u32 - first_hole) as u8);
+        self.all.push(Template { text, length: self.text.len() - text, first_hole, holes, size });
         TemplateId(self.all.len() as u32 - 1)
     }
 
@@ -94,40 +97,47 @@ impl<'a> Printer<'a> {
     /// Prints some of `lines`, for as long as they follow one another within `range` of `code`. Returns how many it
     /// printed, and the offset after them.
     pub fn print(&mut self, lines: &[Line], code: &[u8], range: Range<u64>, out: &mut Vec<u8>) -> (usize, u64) {
-        let Templates { text, holes, all } = self.templates;
-        let (mut count, mut offset, mut used) = (0, range.start, 0);
-        for line in lines {
-            let template = &all[line.template.0 as usize];
-            let end = offset + u64::from(template.size);
-            let is_next = u64::from(line.offset) == offset && end <= range.end;
-            let Some(room) = self.buffer[used..].first_chunk_mut().filter(|_| is_next) else { break };
-            let holes = &holes[template.holes.start as usize..template.holes.end as usize];
-            let bits = u64::from_le_bytes(padded(code, offset as usize));
-            used += match (text[template.text.start..].first_chunk(), template.text.len()) {
-                (Some(text), length @ ..=LONGEST) => fill(text, length, holes, bits, room),
-                (None, length @ ..=LONGEST) => fill(&padded(text, template.text.start), length, holes, bits, room),
+        let (text, holes, all) = (&self.templates.text[..], &self.templates.holes[..], &self.templates.all[..]);
+        let (mut rest, mut offset, mut used) = (lines, range.start, 0);
+        while let [line, others @ ..] = rest
+            && u64::from(line.offset) == offset
+            && let template = &all[line.template.0 as usize]
+            && offset + u64::from(template.size) <= range.end
+            && let Some(room) = self.buffer.get_mut(used..).and_then(<[u8]>::first_chunk_mut)
+        {
+            let holes = &holes[template.first_hole as usize..][..template.holes.into()];
+            let (text, length) = (&text[template.text..], template.length);
+            used += match (text.first_chunk(), code.get(offset as usize..).and_then(<[u8]>::first_chunk)) {
+                (Some(text), Some(&bits)) if length <= LONGEST => fill(text, length, holes, bits, room),
+                _ if length <= LONGEST => fill_near_end(text, length, holes, &code[offset as usize..], room),
                 _ => {
                     out.extend_from_slice(&self.buffer[..used]);
-                    out.extend_from_slice(&text[template.text.clone()]);
-                    return (count + 1, end);
+                    out.extend_from_slice(&text[..length]);
+                    return (lines.len() - others.len(), offset + u64::from(template.size));
                 }
             };
-            (count, offset) = (count + 1, end);
+            (rest, offset) = (others, offset + u64::from(template.size));
         }
         out.extend_from_slice(&self.buffer[..used]);
-        (count, offset)
+        (lines.len() - rest.len(), offset)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn fill_near_end(text: &[u8], length: usize, holes: &[Hole], code: &[u8], room: &mut Window) -> usize {
+    fill(&padded(text, 0), length, holes, padded(code, 0), room)
 }
 
 /// Writes the first `length` bytes of `text`, with the numbers that `bits` hold. Returns the length of the result.
 #[inline(always)]
-fn fill(text: &Window, length: usize, holes: &[Hole], bits: u64, room: &mut Window) -> usize {
+fn fill(text: &Window, length: usize, holes: &[Hole], bits: [u8; 8], room: &mut Window) -> usize {
     let (mut from, mut to) = (0u8, 0u8);
     let copy =
         |from: u8, room: &mut Window, to: u8| room[to.into()..][..PIECE].copy_from_slice(&text[from.into()..][..PIECE]);
     for hole in holes {
         copy(from, room, to);
-        let (digits, count) = small_number(hole.number.read(bits));
+        let (digits, count) = small_number(hole.number.read(u64::from_le_bytes(bits)));
         to += hole.kept;
         room[to.into()..][..digits.len()].copy_from_slice(&digits);
         (from, to) = (from + hole.passed, to + count);

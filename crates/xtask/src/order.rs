@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::tools::{self, root};
 use crate::workloads;
 
 const LIST: &str = "crates/objsmith/hot_functions.txt";
 const HEADER: &str = "# Written by `cargo xtask order`. A name that is stale or missing costs only a little time.\n";
+/// Each workload's group has the functions that no earlier one called.
+const GROUPS: [&str; 4] = ["small", "compiled", "macros", "disassembly"];
 
 /// A Rust function's symbol, with `*` for the hashes that differ from build to build.
 fn pattern(symbol: &str) -> Option<String> {
@@ -28,14 +30,18 @@ fn pattern(symbol: &str) -> Option<String> {
 
 pub fn run() -> Result<()> {
     let (objsmith, scratch) = (tools::objsmith("release")?, tempfile::tempdir()?);
-    let mut patterns = BTreeSet::new();
-    for workload in workloads::standard(1, scratch.path(), &objsmith)? {
-        if ["small", "compiled", "macros"].contains(&&workload.name[..]) {
-            let profile = tools::profile(&workload.ours, "--demangle=no --separate-recs=1", scratch.path())?;
-            let symbols = profile.lines().filter_map(|line| line.strip_prefix("fn=")?.split(".llvm.").next());
-            patterns.extend(symbols.filter_map(pattern).map(|pattern| pattern + "\n"));
-        }
+    let workloads = workloads::standard(1, scratch.path(), &objsmith)?;
+    let (mut list, mut listed) = (HEADER.to_string(), BTreeSet::new());
+    for name in GROUPS {
+        let workload = workloads.iter().find(|workload| workload.name == name).context("no such workload")?;
+        let profile = tools::profile(&workload.ours, "--demangle=no --separate-recs=1", scratch.path())?;
+        let symbols = profile.lines().filter_map(|line| line.strip_prefix("fn=")?.split(".llvm.").next());
+        let patterns: BTreeSet<_> = symbols.filter_map(pattern).collect();
+        ensure!(!patterns.is_empty(), "the profile names no function: is the binary stripped?");
+        list += &format!("\n# {name}\n");
+        list.extend(
+            patterns.into_iter().filter(|pattern| listed.insert(pattern.clone())).map(|pattern| pattern + "\n"),
+        );
     }
-    ensure!(!patterns.is_empty(), "the profile names no function: is the binary stripped?");
-    Ok(fs::write(root().join(LIST), HEADER.to_string() + &String::from_iter(patterns))?)
+    Ok(fs::write(root().join(LIST), list)?)
 }

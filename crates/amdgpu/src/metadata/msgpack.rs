@@ -39,8 +39,13 @@ fn holds(format: u8, number: u64) -> bool {
 }
 
 /// A value's format byte and the number that follows it. `wanted` is used if it suits the value.
+#[inline(always)]
 fn head(value: &Value, wanted: Option<u8>) -> (u8, u64) {
     let short = |base: u8, limit: usize, length: usize| (length < limit).then_some(base | length as u8);
+    let unsigned = |number: u64| match wanted {
+        Some(format) if SIGNED.contains(&format) && number as i64 >= 0 => (SIGNED, None, number),
+        _ => (UNSIGNED, (number < 128).then_some(number as u8), number),
+    };
     let (formats, short, number) = match *value {
         Value::Nil => return (0xc0, 0),
         Value::Boolean(truth) => return (0xc2 + u8::from(truth), 0),
@@ -50,11 +55,8 @@ fn head(value: &Value, wanted: Option<u8>) -> (u8, u64) {
             return (format, if format == 0xca { (number as f32).to_bits().into() } else { number.to_bits() });
         }
         Value::Signed(number @ ..0) => (SIGNED, (number >= -32).then_some(number as u8), number as u64),
-        Value::Signed(number) => return head(&Value::Unsigned(number as u64), wanted),
-        Value::Unsigned(number) if wanted.is_some_and(|format| SIGNED.contains(&format)) && number as i64 >= 0 => {
-            (SIGNED, None, number)
-        }
-        Value::Unsigned(number) => (UNSIGNED, (number < 128).then_some(number as u8), number),
+        Value::Signed(number) => unsigned(number as u64),
+        Value::Unsigned(number) => unsigned(number),
         Value::String(ref text) => (STRING, short(0xa0, 32, text.len()), text.len() as u64),
         Value::Binary(ref bytes) => (BINARY, None, bytes.len() as u64),
         Value::Array(ref items) => (ARRAY, short(0x90, 16, items.len()), items.len() as u64),
@@ -68,11 +70,16 @@ fn head(value: &Value, wanted: Option<u8>) -> (u8, u64) {
 pub fn encode(node: &Node, out: &mut Vec<u8>) {
     let (format, number) = head(&node.value, node.format);
     out.push(format);
-    out.extend(&number.to_be_bytes()[8 - width(format)..]);
+    if width(format) != 0 {
+        out.extend(&number.to_be_bytes()[8 - width(format)..]);
+    }
     match &node.value {
         Value::String(bytes) | Value::Binary(bytes) => out.extend_from_slice(bytes),
         Value::Array(items) => items.iter().for_each(|item| encode(item, out)),
-        Value::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(|node| encode(node, out)),
+        Value::Map(entries) => entries.iter().for_each(|(key, value)| {
+            encode(key, out);
+            encode(value, out);
+        }),
         _ => {}
     }
 }
@@ -135,7 +142,7 @@ impl<'a> Decoder<'a> {
             }
             _ => return Err("its type is an extension, or reserved"),
         };
-        let format = (head(&value, None).0 != format).then_some(format);
+        let format = (width(format) != 0 && head(&value, None).0 != format).then_some(format);
         Ok(Node { value, pos, format })
     }
 }
