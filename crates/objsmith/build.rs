@@ -35,15 +35,38 @@ fn main() -> io::Result<()> {
 /// The kernel maps 64 KiB of the file around each function that is first called, and a short run calls some from
 /// nearly everywhere.
 fn hot_functions_together(folder: &Path) -> io::Result<Vec<String>> {
-    let group = |group: &str| {
-        let patterns = group.lines().filter(|line| !line.starts_with('#'));
-        let sections: String = patterns.map(|pattern| format!(".text.{pattern} .text.unlikely.{pattern}\n")).collect();
-        format!("*(\n{sections})\n")
+    let names = |group: &'static str| group.lines().filter(|line| !line.starts_with('#'));
+    let groups = || include_str!("hot_functions.txt").split("\n\n").skip(1).map(names);
+    let sections = |symbols: Vec<String>| {
+        let patterns = symbols.iter().map(|symbol| format!(".text.{symbol} .text.unlikely.{symbol}\n"));
+        if symbols.is_empty() { String::new() } else { format!("*(\n{})\n", String::from_iter(patterns)) }
     };
-    let groups: String = include_str!("hot_functions.txt").split("\n\n").skip(1).map(group).collect();
+    let mut rules = String::from("*crt1.o(.text) *crtbegin*.o(.text) *libgcc_eh.a:unwind-dw2-fde-dip.o(.text)\n");
+    for group in groups() {
+        let (members, symbols): (Vec<_>, Vec<_>) = group.partition(|name| name.ends_with(".o"));
+        rules.extend(members.iter().map(|member| format!("*libc.a:{member}(.text .text.*)\n")));
+        rules += &sections(symbols.into_iter().map(String::from).collect());
+    }
+    // With another compiler or lock file, only these match. They take in a generic function's other copies too.
+    rules.extend(groups().map(|group| sections(group.filter_map(without_hashes).collect())));
     let script = folder.join("hot.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{groups}}} }} INSERT AFTER .text;\n"))?;
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{rules}}} }} INSERT AFTER .text;\n"))?;
     Ok(vec![format!("-T{}", script.display())])
+}
+
+/// A Rust function's symbol, with `*` for the hashes that differ from build to build.
+fn without_hashes(symbol: &str) -> Option<String> {
+    if symbol.starts_with("_ZN") {
+        return symbol.rsplit_once("17h").map(|(path, _)| format!("{path}17h*"));
+    }
+    // In the newer mangling, a crate's hash stands between `Cs` and `_`.
+    let mut parts = symbol.strip_prefix("_R")?.split("Cs");
+    let first = parts.next()?.to_string();
+    let join = |so_far, part: &str| match part.split_once('_') {
+        Some((_, rest)) => format!("{so_far}Cs*_{rest}"),
+        None => format!("{so_far}Cs{part}"),
+    };
+    Some(format!("_R{}*", parts.fold(first, join)))
 }
 
 /// Loading and relocating shared libraries would take a quarter of a small run.

@@ -1,7 +1,8 @@
 //! `cargo xtask order`: lists the functions that a short run calls, which the command's `build.rs` puts side by side.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -13,35 +14,34 @@ const HEADER: &str = "# Written by `cargo xtask order`. A name that is stale or 
 /// Each workload's group has the functions that no earlier one called.
 const GROUPS: [&str; 4] = ["small", "compiled", "macros", "disassembly"];
 
-/// A Rust function's symbol, with `*` for the hashes that differ from build to build.
-fn pattern(symbol: &str) -> Option<String> {
-    if symbol.starts_with("_ZN") {
-        return symbol.rsplit_once("17h").map(|(path, _)| format!("{path}17h*"));
-    }
-    // In the newer mangling, a crate's hash stands between `Cs` and `_`.
-    let mut parts = symbol.strip_prefix("_R")?.split("Cs");
-    let first = parts.next()?.to_string();
-    let join = |so_far, part: &str| match part.split_once('_') {
-        Some((_, rest)) => format!("{so_far}Cs*_{rest}"),
-        None => format!("{so_far}Cs{part}"),
+/// The member of `libc.a` that defines each function. Its functions have no sections of their own.
+fn libc_members() -> Result<HashMap<String, String>> {
+    let output = |command: &mut Command| anyhow::Ok(String::from_utf8(command.output()?.stdout)?);
+    let archive = output(Command::new("cc").arg("-print-file-name=libc.a"))?;
+    let symbols = output(Command::new("nm").args(["-A", "--defined-only", archive.trim()]))?;
+    let entry = |line: &str| {
+        let (member, symbol) = (line.split(':').nth(1)?, line.rsplit(' ').next()?);
+        // Which version of `memmove` and its kin runs depends on the processor.
+        let stem = member.split_once("-avx").or(member.split_once("-sse")).map(|(stem, _)| format!("{stem}-*.o"));
+        Some((symbol.to_string(), stem.unwrap_or(member.into())))
     };
-    Some(format!("_R{}*", parts.fold(first, join)))
+    Ok(symbols.lines().filter_map(entry).collect())
 }
 
 pub fn run() -> Result<()> {
-    let (objsmith, scratch) = (tools::objsmith("release")?, tempfile::tempdir()?);
+    let (objsmith, scratch, members) = (tools::objsmith("release")?, tempfile::tempdir()?, libc_members()?);
     let workloads = workloads::standard(1, scratch.path(), &objsmith)?;
     let (mut list, mut listed) = (HEADER.to_string(), BTreeSet::new());
     for name in GROUPS {
         let workload = workloads.iter().find(|workload| workload.name == name).context("no such workload")?;
         let profile = tools::profile(&workload.ours, "--demangle=no --separate-recs=1", scratch.path())?;
         let symbols = profile.lines().filter_map(|line| line.strip_prefix("fn=")?.split(".llvm.").next());
-        let patterns: BTreeSet<_> = symbols.filter_map(pattern).collect();
-        ensure!(!patterns.is_empty(), "the profile names no function: is the binary stripped?");
+        let is_rust = |symbol: &&str| symbol.starts_with("_ZN") || symbol.starts_with("_R");
+        let listed_as = |symbol: &str| members.get(symbol).cloned().or(Some(symbol).filter(is_rust).map(String::from));
+        let names: BTreeSet<_> = symbols.filter_map(listed_as).collect();
+        ensure!(!names.is_empty(), "the profile names no function: is the binary stripped?");
         list += &format!("\n# {name}\n");
-        list.extend(
-            patterns.into_iter().filter(|pattern| listed.insert(pattern.clone())).map(|pattern| pattern + "\n"),
-        );
+        list.extend(names.into_iter().filter(|name| listed.insert(name.clone())).map(|name| name + "\n"));
     }
     Ok(fs::write(root().join(LIST), list)?)
 }

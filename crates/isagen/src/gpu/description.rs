@@ -46,15 +46,27 @@ pub struct Instructions<'a> {
 }
 
 impl Instructions<'_> {
-    /// Puts each mnemonic's forms side by side, so that trying them touches little memory.
-    fn sort_forms(&mut self) {
-        let mut numbered: Vec<(usize, Form)> = self.forms.drain(..).enumerate().collect();
-        numbered.sort_by_key(|(_, form)| (form.nodes.ilog2(), form.name));
-        let mut new_ids = vec![0; numbered.len()];
-        numbered.iter().enumerate().for_each(|(new, &(old, _))| new_ids[old] = new);
+    /// Puts side by side the forms and the signatures that one processor has, so that a run touches few pages.
+    fn sort(&mut self, node_count: usize) {
+        let older_half: Nodes = (1 << (node_count / 2)) - 1;
+        let key = |nodes: Nodes| (nodes & older_half == 0, nodes);
+        let mut users = vec![0; self.signatures.len()];
+        self.forms.iter().for_each(|form| users[form.signature] |= form.nodes);
+        let new_ids = sort_by_key(&mut self.signatures, |id, _| key(users[id]));
+        self.forms.iter_mut().for_each(|form| form.signature = new_ids[form.signature]);
+        let new_ids = sort_by_key(&mut self.forms, |_, form| (key(form.nodes), form.name));
         self.spellings.values_mut().flatten().flatten().for_each(|id| *id = new_ids[*id]);
-        self.forms.extend(numbered.into_iter().map(|(_, form)| form));
     }
+}
+
+/// Sorts by a key of each item's index and itself, and gives the new index for each old one.
+fn sort_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(usize, &T) -> K) -> Vec<usize> {
+    let mut numbered: Vec<(usize, T)> = items.drain(..).enumerate().collect();
+    numbered.sort_by_key(|(id, item)| key(*id, item));
+    let mut new_ids = vec![0; numbered.len()];
+    numbered.iter().enumerate().for_each(|(new, &(old, _))| new_ids[old] = new);
+    items.extend(numbered.into_iter().map(|(_, item)| item));
+    new_ids
 }
 
 impl<'a> Description<'a> {
@@ -211,7 +223,7 @@ impl<'a> Description<'a> {
                 }
             }
         }
-        all.sort_forms();
+        all.sort(self.targets.nodes.len());
         Ok(all)
     }
 
