@@ -111,6 +111,39 @@ fn random_programs_give_the_same_object_whether_or_not_they_are_replayed() {
     assert!(assembled > programs / 2, "only {assembled} programs were valid");
 }
 
+#[test]
+fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replayed() {
+    const LINES: &[&str] = &[
+        "s_nop #",
+        "v_mov_b32_e32 v#, 0x#000",
+        "global_load_dword v#, v[2:3], off offset:#",
+        "s_cbranch_scc1 .Lend",
+        "s_add_u32 s#, s0, table@rel32@lo+#",
+        "v_mov_b32 v1, off#",
+        ".Lhere@:",
+        "here@ : s_nop #",
+        "off# = #",
+        "s_nop = #",
+        ".p2align 3",
+    ];
+    const INDENTS: &[&str] = &["\t", "\t", "\t", "", "  ", "\t\t", "\n\t", "; %bb.1:\n\t", "  ; a\n  // b\n"];
+    const ENDS: &[&str] = &["\n", "\n", "\n", "\r\n", " \n", "  ; note\n", " // note\r\n"];
+    const FAULTS: &[&str] =
+        &["s_nop 0 0", "s_nop 0,", "v_bogus v0", "s_branch .Lend junk", "global_load_dword v1, off"];
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut source, has_faults) = (String::from("off0 = 0\noff1 = 1\n"), seed % 4 == 0);
+        for number in 0..500 {
+            let lines = if has_faults && rng.u8(..20) == 0 { FAULTS } else { LINES };
+            let line = rng.choice(lines).unwrap().replace('#', &rng.digit(2).to_string());
+            let line = line.replace("here@", &format!("here{number}"));
+            source.extend([rng.choice(INDENTS).unwrap(), &line[..], rng.choice(ENDS).unwrap()]);
+        }
+        let outcome = assert_replay_does_not_show(&(source + ".Lend:\n"), &crate::gfx942());
+        assert_eq!(outcome.is_err(), has_faults, "seed {seed}: {:?}", outcome.err());
+    }
+}
+
 #[track_caller]
 fn assert_replay_does_not_show(source: &str, options: &Options) -> Result<Vec<u8>, Vec<(String, u32)>> {
     let replayed = outcome(source, options);
