@@ -5,6 +5,7 @@ use objsmith_base::{Diagnostic, Value};
 use crate::directives::conditional::Conditions;
 use crate::directives::include::Includes;
 use crate::expr::Arena;
+use crate::fragment::Paddings;
 use crate::listing::Listing;
 use crate::macros::Macros;
 use crate::memo::{Memo, Trace};
@@ -31,6 +32,7 @@ pub struct Assembler {
     pub(crate) expressions: Arena,
     pub(crate) sections: Vec<Section>,
     pub(crate) current: SectionId,
+    pub(crate) paddings: Paddings,
     /// The bytes that fills, padding and `.incbin` have asked for, in sections with and without content.
     pub(crate) reserved: u64,
     pub(crate) reserved_zero_fill: u64,
@@ -65,6 +67,7 @@ pub struct Assembly {
     /// The object or text. After an error there is no object, and the text holds the statements that did assemble.
     pub output: Vec<u8>,
     pub failed: bool,
+    /// Without those that [`Options::print_diagnostics`] has had.
     pub diagnostics: Vec<Diagnostic>,
     /// What `.print` directives wrote.
     pub printed: Vec<u8>,
@@ -115,6 +118,7 @@ impl Assembler {
             expressions: Arena::default(),
             sections: Vec::new(),
             current: SectionId(0),
+            paddings: Paddings::default(),
             reserved: 0,
             reserved_zero_fill: 0,
             in_layout: false,

@@ -4,7 +4,7 @@ use objsmith_base::text::push_first;
 use objsmith_base::{Error, ExprId, Result, Value};
 use objsmith_obj::bytes::push_leb128;
 
-use crate::section::{Fragment, FragmentKind};
+use crate::fragment::{Fragment, FragmentKind, Padding};
 use crate::{Assembler, FixupKind, Place, PlacedFixup};
 
 /// A field of an instruction that an expression fills.
@@ -18,7 +18,7 @@ pub struct Fixup {
     pub pos: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Alignment {
     /// A power of two.
     pub bytes: u64,
@@ -86,9 +86,8 @@ impl Assembler {
     /// Emits an instruction after which [`Target::relax`](crate::Target::relax) may insert bytes.
     pub fn emit_relaxable(&mut self, bytes: &[u8], fixup: Fixup) {
         self.emit_instruction(bytes, Some(fixup));
-        if let Some(&fixup) = self.section(self.current).fixups.last() {
-            self.add_fragment(FragmentKind::Insertion { fixup, bytes: &[] }, None);
-        }
+        let fixup = self.section(self.current).fixups.len() as u32 - 1;
+        self.add_fragment(FragmentKind::Relaxable { fixup }, None);
     }
 
     /// Notes a fixup whose offset counts from the current position, before the bytes that hold it are emitted.
@@ -156,7 +155,7 @@ impl Assembler {
             Value::Deferred(_) => None,
         };
         self.reserve(size.unwrap_or(0))?;
-        self.add_fragment(FragmentKind::Fill { count, pattern, width }, size);
+        self.add_padding(Padding::Fill { count, pattern, width }, size);
         Ok(())
     }
 
@@ -182,13 +181,13 @@ impl Assembler {
         let known = unsettled == 0 && section.parent.is_none();
         let size = known.then(|| alignment.padding(total + section.data.len() as u64));
         self.reserve(size.unwrap_or(0))?;
-        self.add_fragment(FragmentKind::Align(alignment), size);
+        self.add_padding(Padding::Align(alignment), size);
         Ok(())
     }
 
     /// Pads up to an offset in the section, as `.org` does.
     pub fn emit_org(&mut self, target: Value, fill: u8) {
-        self.add_fragment(FragmentKind::Org { target, fill }, None);
+        self.add_padding(Padding::Org { target, fill }, None);
     }
 
     pub fn emit_leb128(&mut self, value: Value, signed: bool) {
@@ -198,7 +197,7 @@ impl Assembler {
                 push_leb128(&mut bytes, constant, signed, 0);
                 self.emit_bytes(&bytes);
             }
-            Value::Deferred(value) => self.add_fragment(FragmentKind::Leb128 { value, signed }, None),
+            Value::Deferred(value) => self.add_fragment(FragmentKind::Leb128 { value, signed, size: 0 }, None),
         }
     }
 
@@ -216,6 +215,11 @@ impl Assembler {
         Ok(())
     }
 
+    fn add_padding(&mut self, padding: Padding, size: Option<u64>) {
+        let kind = self.paddings.add(padding);
+        self.add_fragment(kind, size);
+    }
+
     /// `size` is given where it is already final.
     fn add_fragment(&mut self, kind: FragmentKind, size: Option<u64>) {
         let span = self.statement_span();
@@ -223,6 +227,6 @@ impl Assembler {
         let (total, unsettled) = section.before(section.fragments.len() as u32);
         let (unsettled, size) = (unsettled + size.is_none() as u32, size.unwrap_or(0));
         let at = section.data.len() as u32;
-        section.fragments.push(Fragment { at, kind, size, total: total + size, unsettled, span });
+        section.fragments.push(Fragment { at, kind, total: total + size, unsettled, span });
     }
 }

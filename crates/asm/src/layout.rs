@@ -4,7 +4,7 @@ use objsmith_base::Value;
 use objsmith_obj::bytes::push_leb128;
 
 use crate::emit::in_order;
-use crate::section::{Fragment, FragmentKind};
+use crate::fragment::{Fragment, FragmentKind, Padding};
 use crate::{Assembler, FixupKind, Place, Section, SectionId};
 
 /// No section is larger, even one that takes no room in the file. It keeps every sum of sizes within 64 bits.
@@ -35,10 +35,16 @@ impl Assembler {
             (self.section_mut(id).parent, self.section_mut(id).joined_at) = (part.parent, Some(start));
             let whole = self.section_mut(parent);
             whole.data.extend(part.data);
+            let earlier_fixups = whole.fixups.len() as u32;
             whole.fixups.extend(part.fixups);
             whole.first_content = whole.first_content.or(part.first_content);
             whole.has_instructions |= part.has_instructions;
-            let moved = |fragment: Fragment| Fragment { at: fragment.at + start.bytes, ..fragment };
+            let moved = |mut fragment: Fragment| {
+                if let FragmentKind::Relaxable { fixup } = &mut fragment.kind {
+                    *fixup += earlier_fixups;
+                }
+                Fragment { at: fragment.at + start.bytes, ..fragment }
+            };
             whole.fragments.extend(part.fragments.into_iter().map(moved));
         }
     }
@@ -79,10 +85,10 @@ impl Assembler {
             let size = self.padding_size(id, &self.section(id).fragments[index], total).unwrap_or(0);
             let fragment = &mut self.section_mut(id).fragments[index];
             total = (total + size).min(2 * LARGEST_SECTION);
-            if fragment.size != size || fragment.total != total {
+            if fragment.total != total {
                 moved.get_or_insert(fragment.span);
             }
-            (fragment.size, fragment.total) = (size, total);
+            fragment.total = total;
         }
         moved
     }
@@ -90,18 +96,23 @@ impl Assembler {
     /// The size of a fragment that follows fragments of `total` bytes.
     fn padding_size(&self, id: SectionId, fragment: &Fragment, total: u64) -> Result<u64, String> {
         let offset = total + fragment.at as u64;
-        let size = match fragment.kind {
-            FragmentKind::Align(alignment) => alignment.padding(offset),
-            FragmentKind::Fill { count, width, .. } => {
+        let padding = match fragment.kind {
+            FragmentKind::Padding(padding) => self.paddings.get(padding),
+            FragmentKind::Leb128 { size, .. } => return Ok(size.into()),
+            FragmentKind::Relaxable { .. } => return Ok(0),
+        };
+        let size = match padding {
+            Padding::Align(alignment) => alignment.padding(offset),
+            Padding::Fill { count, width, .. } => {
                 let count = self.constant(count).map_err(|why| self.explain(why))?;
                 u64::try_from(count).map_err(|_| format!("the size {count} is negative"))?.saturating_mul(width.into())
             }
-            FragmentKind::Org { target, .. } => {
+            Padding::Org { target, .. } => {
                 let target = self.offset_in(id, target)?;
                 (u64::try_from(target).ok().and_then(|target| target.checked_sub(offset)))
                     .ok_or_else(|| format!("the position cannot move back, from {offset} to {target}"))?
             }
-            FragmentKind::Leb128 { .. } | FragmentKind::Insertion { .. } => fragment.size,
+            Padding::Inserted(bytes) => bytes.len() as u64,
         };
         Ok(size.min(2 * LARGEST_SECTION))
     }
@@ -120,13 +131,14 @@ impl Assembler {
     fn grow_leb128(&mut self, id: SectionId) -> Option<crate::Span> {
         let (mut moved, mut bytes) = (None, Vec::new());
         for index in 0..self.section(id).fragments.len() {
-            if let Fragment { kind: FragmentKind::Leb128 { value, signed }, size, span, .. } =
+            if let Fragment { kind: FragmentKind::Leb128 { value, signed, size }, span, .. } =
                 self.section(id).fragments[index]
             {
                 bytes.clear();
-                push_leb128(&mut bytes, self.constant(Value::Deferred(value)).unwrap_or(0), signed, size);
-                if bytes.len() as u64 != size {
-                    self.section_mut(id).fragments[index].size = bytes.len() as u64;
+                push_leb128(&mut bytes, self.constant(Value::Deferred(value)).unwrap_or(0), signed, size.into());
+                if bytes.len() != size.into() {
+                    let size = bytes.len() as u8;
+                    self.section_mut(id).fragments[index].kind = FragmentKind::Leb128 { value, signed, size };
                     moved = Some(span);
                 }
             }
@@ -159,7 +171,8 @@ impl Assembler {
         relax: Relax,
         measure: fn(&Self, Place, Place) -> Option<i64>,
     ) -> bool {
-        let FragmentKind::Insertion { fixup, bytes: [] } = self.section(id).fragments[index].kind else { return false };
+        let FragmentKind::Relaxable { fixup } = self.section(id).fragments[index].kind else { return false };
+        let fixup = self.section(id).fixups[fixup as usize];
         let wanted = (|| {
             let target =
                 self.relocatable(Value::Deferred(fixup.value)).ok().filter(|target| target.subtract.is_none())?;
@@ -167,8 +180,7 @@ impl Assembler {
             relax(fixup.kind, measure(self, fixup.place, place)?.wrapping_add(offset).wrapping_add(target.addend))
         })();
         let Some(bytes @ [_, ..]) = wanted else { return false };
-        let fragment = &mut self.section_mut(id).fragments[index];
-        (fragment.kind, fragment.size) = (FragmentKind::Insertion { fixup, bytes }, bytes.len() as u64);
+        self.section_mut(id).fragments[index].kind = self.paddings.add(Padding::Inserted(bytes));
         true
     }
 
@@ -178,10 +190,13 @@ impl Assembler {
         let between = self.section(from.section).fragments.get(from.fragments as usize..to.fragments as usize);
         let between = between.filter(|between| from.section == to.section && between.len() <= NEARBY)?;
         let size = |fragment: &Fragment| match fragment.kind {
-            FragmentKind::Insertion { .. } | FragmentKind::Fill { count: Value::Constant(_), .. } => {
-                Some(fragment.size as i64)
-            }
-            _ => None,
+            FragmentKind::Relaxable { .. } => Some(0),
+            FragmentKind::Leb128 { .. } => None,
+            FragmentKind::Padding(padding) => match self.paddings.get(padding) {
+                Padding::Inserted(bytes) => Some(bytes.len() as i64),
+                Padding::Fill { count: Value::Constant(count), width, .. } => Some(count * i64::from(width)),
+                _ => None,
+            },
         };
         Some(to.bytes as i64 - from.bytes as i64 + between.iter().map(size).sum::<Option<i64>>()?)
     }
@@ -223,11 +238,12 @@ impl Assembler {
         }
         for index in 0..self.section(id).fragments.len() {
             let fragment = &self.section(id).fragments[index];
-            let before = fragment.total.saturating_sub(fragment.size);
+            let (before, _) = self.section(id).before(index as u32);
+            let size = fragment.total.saturating_sub(before);
             let start = fragment.at as usize + before as usize;
-            let room = data.get_mut(start..start + fragment.size as usize).unwrap_or_default();
+            let room = data.get_mut(start..start + size as usize).unwrap_or_default();
             if let Err(message) =
-                self.padding_size(id, fragment, before).and_then(|_| self.write_fragment(id, fragment, room))
+                self.padding_size(id, fragment, before).and_then(|_| self.write_fragment(id, fragment, size, room))
             {
                 self.error_at(fragment.span, message);
             }
@@ -236,32 +252,37 @@ impl Assembler {
     }
 
     /// `room` is empty in a section that holds only zeros.
-    fn write_fragment(&self, id: SectionId, fragment: &Fragment, room: &mut [u8]) -> Result<(), String> {
+    fn write_fragment(&self, id: SectionId, fragment: &Fragment, size: u64, room: &mut [u8]) -> Result<(), String> {
         let section = self.section(id);
         let mut encoded = Vec::new();
-        let (pattern, width) = match fragment.kind {
-            FragmentKind::Align(alignment) => alignment.fill.unwrap_or((0, 1)),
-            FragmentKind::Fill { pattern, width, .. } => (pattern, width.max(1)),
-            FragmentKind::Org { fill, .. } => (fill.into(), 1),
-            FragmentKind::Leb128 { value, signed } => {
+        let padding = match fragment.kind {
+            FragmentKind::Padding(padding) => Some(self.paddings.get(padding)),
+            FragmentKind::Relaxable { .. } => None,
+            FragmentKind::Leb128 { value, signed, .. } => {
                 let value = self.constant(Value::Deferred(value)).map_err(|why| self.explain(why))?;
-                push_leb128(&mut encoded, value, signed, fragment.size);
-                (0, 1)
+                push_leb128(&mut encoded, value, signed, size);
+                None
             }
-            FragmentKind::Insertion { bytes, .. } => {
+        };
+        let (pattern, width) = match padding {
+            Some(Padding::Align(alignment)) => alignment.fill.unwrap_or((0, 1)),
+            Some(Padding::Fill { pattern, width, .. }) => (pattern, width.max(1)),
+            Some(Padding::Org { fill, .. }) => (fill.into(), 1),
+            Some(Padding::Inserted(bytes)) => {
                 encoded.extend_from_slice(bytes);
                 (0, 1)
             }
+            None => (0, 1),
         };
-        let has_content = fragment.size != 0 && (pattern != 0 || encoded.iter().any(|&byte| byte != 0));
-        if !fragment.size.is_multiple_of(width.into()) {
-            return Err(format!("{} bytes of padding cannot be filled with a pattern of {width} bytes", fragment.size));
+        let has_content = size != 0 && (pattern != 0 || encoded.iter().any(|&byte| byte != 0));
+        if !size.is_multiple_of(width.into()) {
+            return Err(format!("{size} bytes of padding cannot be filled with a pattern of {width} bytes"));
         } else if section.zero_fill && has_content {
             return Err(ONLY_ZEROS.into());
         }
         room.fill(0);
         room.iter_mut().zip(encoded).for_each(|(slot, byte)| *slot = byte);
-        if section.is_code && matches!(fragment.kind, FragmentKind::Align(alignment) if alignment.fill.is_none()) {
+        if section.is_code && matches!(padding, Some(Padding::Align(alignment)) if alignment.fill.is_none()) {
             (self.dialect.pad_code)(room);
         } else if pattern != 0 {
             let pattern = &in_order(pattern, width, self.dialect.big_endian)[..width as usize];

@@ -9,6 +9,7 @@ mod directives;
 pub mod elf;
 mod emit;
 mod expr;
+mod fragment;
 mod layout;
 mod listing;
 mod macros;

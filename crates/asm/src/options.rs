@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use objsmith_base::Diagnostic;
+
 #[derive(Clone)]
 pub struct SourceFile {
     /// The name that messages and debug information use.
@@ -115,6 +117,8 @@ pub struct Options {
     pub old_altmacro: bool,
     pub no_warnings: bool,
     pub fatal_warnings: bool,
+    /// Takes the diagnostics whenever many have gathered, so that they do not fill the memory.
+    pub print_diagnostics: Option<fn(&[Diagnostic])>,
     /// Describe the source's own lines in DWARF, as `-g` asks.
     pub debug_source: bool,
     /// The DWARF version, if not 4 or what the source implies.

@@ -7,6 +7,8 @@ use crate::{Assembler, Section, Span};
 
 /// A file's own lines bound its diagnostics, but a repetition could make any number.
 const MOST_IN_EXPANSIONS: u32 = 1000;
+/// So many are kept, where the options can print them.
+const MOST_UNPRINTED: usize = 2048;
 
 fn diagnostic(severity: Severity, error: &Error) -> Diagnostic {
     let mut diagnostic = Diagnostic::new(severity, error.message());
@@ -156,6 +158,10 @@ impl Assembler {
             diagnostic.severity = Severity::Error;
         }
         self.failed |= diagnostic.is_error();
+        if let Some(print) = self.options.print_diagnostics.filter(|_| self.diagnostics.len() == MOST_UNPRINTED) {
+            print(&self.diagnostics);
+            self.diagnostics.clear();
+        }
         self.diagnostics.push(diagnostic);
     }
 }

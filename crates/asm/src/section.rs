@@ -1,8 +1,9 @@
 //! A section's bytes, and the parts of it whose size or content is not yet known.
 
-use objsmith_base::{ExprId, Value};
+use objsmith_base::ExprId;
 
-use crate::{Alignment, Assembler, Span};
+use crate::fragment::Fragment;
+use crate::{Assembler, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SectionId(pub(crate) u32);
@@ -56,45 +57,6 @@ pub struct PlacedFixup {
     pub span: Span,
     /// Whether the field is part of an instruction.
     pub in_instruction: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum FragmentKind {
-    Align(Alignment),
-    /// `count` copies of a pattern of `width` bytes.
-    Fill {
-        count: Value,
-        pattern: u64,
-        width: u8,
-    },
-    /// Padding up to an offset in the section.
-    Org {
-        target: Value,
-        fill: u8,
-    },
-    Leb128 {
-        value: ExprId,
-        signed: bool,
-    },
-    /// What the target inserts after the instruction that holds `fixup`.
-    Insertion {
-        fixup: PlacedFixup,
-        bytes: &'static [u8],
-    },
-}
-
-/// A run of bytes that layout sizes, or that is too long to hold before then.
-#[derive(Clone, Debug)]
-pub(crate) struct Fragment {
-    /// Where it stands among the section's fixed bytes.
-    pub at: u32,
-    pub kind: FragmentKind,
-    pub size: u64,
-    /// The size of this and all earlier fragments.
-    pub total: u64,
-    /// How many of this and all earlier fragments have a size that may still change.
-    pub unsettled: u32,
-    pub span: Span,
 }
 
 #[derive(Debug)]

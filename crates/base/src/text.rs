@@ -111,8 +111,12 @@ pub fn quoted(bytes: &[u8]) -> String {
 pub fn closest<'a>(written: &[u8], candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let written = String::from_utf8_lossy(written).to_ascii_lowercase();
     let most_edits = (written.len() / 3).clamp(1, 3);
+    // An edit brings in at most one character and drops at most one, which rules out most candidates cheaply.
+    let characters = |text: &str| text.bytes().fold(0u128, |set, byte| set | 1 << byte.to_ascii_lowercase().min(127));
+    let own = characters(&written);
+    let is_similar = |other: u128| (own & !other).count_ones().max((other & !own).count_ones()) as usize <= most_edits;
     (candidates.into_iter())
-        .filter(|candidate| candidate.len().abs_diff(written.len()) <= most_edits)
+        .filter(|candidate| candidate.len().abs_diff(written.len()) <= most_edits && is_similar(characters(candidate)))
         .map(|candidate| (strsim::osa_distance(&written, &candidate.to_ascii_lowercase()), candidate))
         .filter(|&(edits, _)| edits <= most_edits)
         .min_by_key(|&(edits, _)| edits)
@@ -140,6 +144,7 @@ mod tests {
     #[test]
     fn only_near_names_are_suggested() {
         assert_eq!(closest(b".glbol", [".long", ".globl"]), Some(".globl"));
+        assert_eq!(closest(b"V_XYZ_F32", ["v_add_u32", "v_mul_f32"]), Some("v_mul_f32"));
         assert_eq!(closest(b".other", [".long", ".globl"]), None);
     }
 }

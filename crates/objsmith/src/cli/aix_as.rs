@@ -67,6 +67,6 @@ pub fn run(args: Vec<OsString>) -> Outcome {
 
     let assembly = job.assemble(io::read_source(&input.unwrap_or("-".into()))?).map_err(Failure::Usage)?;
     io::write_stderr(&String::from_utf8_lossy(&assembly.printed));
-    llvm_mc::report(&assembly.diagnostics)?;
+    llvm_mc::report(&assembly.diagnostics, assembly.failed)?;
     io::write(&output, &assembly.output)
 }

@@ -247,7 +247,7 @@ impl Call {
         job.options.resolver = Some(folders.clone());
         let assembly = job.assemble(io::read_source(source)?).map_err(error)?;
         io::write_stdout(&assembly.printed)?;
-        llvm_mc::report(&assembly.diagnostics)?;
+        llvm_mc::report(&assembly.diagnostics, assembly.failed)?;
         if self.writes_depfile {
             let rule =
                 depfile::rule(self.depfile_target.as_deref().unwrap_or(output), &[source], &folders, self.phony_rules)?;

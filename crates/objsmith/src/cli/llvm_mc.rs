@@ -51,6 +51,7 @@ pub fn llvm_job() -> Job {
     let mut job = Job::new();
     job.target.as_llvm = true;
     job.options.allow = Allow::All;
+    job.options.print_diagnostics = Some(print);
     job.options.compilation_directory = working_directory();
     if let Ok(producer) = std::env::var("DEBUG_PRODUCER") {
         job.options.producer = producer;
@@ -141,7 +142,7 @@ fn parse(args: Vec<OsString>) -> Outcome<Option<Call>> {
 }
 
 /// Prints diagnostics as LLVM does, where an error in a macro is at `<instantiation>` and notes name the real lines.
-pub fn report(diagnostics: &[Diagnostic]) -> Outcome {
+fn print(diagnostics: &[Diagnostic]) {
     let mut text = String::new();
     for diagnostic in diagnostics {
         let is_expanded = diagnostic.chain.first().is_some_and(|step| step.kind != StepKind::Include);
@@ -156,7 +157,12 @@ pub fn report(diagnostics: &[Diagnostic]) -> Outcome {
         }
     }
     io::write_stderr(&text);
-    if diagnostics.iter().any(Diagnostic::is_error) { Err(Failure::Reported) } else { Ok(()) }
+}
+
+/// Prints the last diagnostics of a run, and fails if it has.
+pub fn report(diagnostics: &[Diagnostic], failed: bool) -> Outcome {
+    print(diagnostics);
+    if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
 pub fn run(args: Vec<OsString>) -> Outcome {
@@ -166,12 +172,11 @@ pub fn run(args: Vec<OsString>) -> Outcome {
     if call.disassemble {
         let mut decoder = Decoder::new(&call.job).map_err(Failure::Error)?;
         let listing = byte_listing::list(&source, &mut decoder, call.hex, call.show_encoding);
-        let reported = report(&listing.diagnostics).and(if listing.failed { Err(Failure::Reported) } else { Ok(()) });
-        return finish(reported, &output, &listing.text);
+        return finish(report(&listing.diagnostics, listing.failed), &output, &listing.text);
     }
     let assembly = call.job.assemble(source).map_err(Failure::Error)?;
     io::write_stdout(&assembly.printed)?;
-    finish(report(&assembly.diagnostics), &output, &assembly.output)
+    finish(report(&assembly.diagnostics, assembly.failed), &output, &assembly.output)
 }
 
 /// After a fault, what did work is still listed, but only on standard output: a file keeps its old content.

@@ -100,6 +100,7 @@ impl SourceArgs {
         (target.triple, target.cpu) = (self.triple.clone(), self.mcpu.clone());
         (target.features, target.code_object_version) = (self.mattr.clone(), self.code_object_version);
         options.resolver = Some(folders.clone());
+        options.print_diagnostics = Some(|many| _ = io::report(many));
         options.symbols = self.defsym.clone();
         options.allow = Allow::Named(self.allow.clone());
         (options.debug_source, options.dwarf_version) = (self.debug, self.dwarf_version);
@@ -119,5 +120,5 @@ pub fn finish(assembly: Result<Assembly, String>) -> Outcome<Vec<u8>> {
     // Standard output may be taking the object.
     io::write_stderr(&String::from_utf8_lossy(&assembly.printed));
     io::report(&assembly.diagnostics)?;
-    Ok(assembly.output)
+    if assembly.failed { Err(Failure::Reported) } else { Ok(assembly.output) }
 }

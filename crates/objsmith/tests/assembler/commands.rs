@@ -116,6 +116,37 @@ fn a_file_that_is_large_enough_to_be_mapped_may_have_a_byte_order_mark() {
 }
 
 #[test]
+fn thousands_of_diagnostics_are_all_printed_and_an_early_error_still_fails_the_run() {
+    let folder = Folder::new();
+    let source = ".err\n".to_string() + &".warning \"w\"\n".repeat(5000);
+    let lines = [
+        "objsmith as --mcpu=gfx900 - -o out",
+        "objsmith build --mcpu=gfx900 - -o out",
+        "objsmith check --mcpu=gfx900 -",
+        "objsmith aix-as -o out",
+        &format!("{MC} -filetype=obj -o out"),
+    ];
+    for line in lines {
+        let run = folder.run_with(line, &source);
+        let said = run.stdout + &run.stderr;
+        let numbers = said.lines().filter_map(|line| line.strip_prefix("<stdin>:")?.split(':').next());
+        assert!(numbers.eq((1..=5001).map(|number: u32| number.to_string())), "{line}");
+        assert!(run.status == 1 && !folder.path("out").exists(), "{line}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_run_without_standard_streams_writes_the_same_object() {
+    let folder = Folder::new();
+    folder.write("k.s", &(example() + ".warning \"w\"\n"));
+    assert_eq!(folder.run_with("objsmith as k.s -o open", "").status, 0);
+    let script = ["-c", "\"$0\" as k.s -o closed <&- >&- 2>&-", env!("CARGO_BIN_EXE_objsmith")];
+    assert!(Command::new("sh").args(script).current_dir(&folder.0).status().unwrap().success());
+    assert_eq!(folder.read("closed"), folder.read("open"));
+}
+
+#[test]
 fn a_wrong_call_exits_with_2() {
     let folder = Folder::new();
     for words in [

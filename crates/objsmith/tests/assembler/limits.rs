@@ -74,9 +74,12 @@ fn a_chain_of_branches_in_which_each_nop_causes_the_next_gets_them_all() {
     // Each branch spans 62 words and the next branch's place for a nop. The last spans 63.
     let link = |index: usize| format!("s_branch .L{}\n.fill 21, 4\n.L{index}:\n.fill 19, 4\n", index + 1);
     let source = (0..500).map(link).collect::<String>() + ".fill 23, 4\n.L500:";
-    let object = objsmith::assemble(&source, &objsmith::Options::new().mcpu("gfx1010")).unwrap().bytes;
-    let count = |word: u32| object.chunks(4).filter(|bytes| *bytes == word.to_le_bytes()).count();
-    assert_eq!((count(0xbf82_003f), count(0xbf80_0000)), (0, 500));
+    for before in ["", "1: s_branch 1b\n.subsection 1\n"] {
+        let options = objsmith::Options::new().mcpu("gfx1010");
+        let object = objsmith::assemble(before.to_string() + &source, &options).unwrap().bytes;
+        let count = |word: u32| object.chunks(4).filter(|bytes| *bytes == word.to_le_bytes()).count();
+        assert_eq!((count(0xbf82_003f), count(0xbf80_0000)), (0, 500));
+    }
 }
 
 #[test]
