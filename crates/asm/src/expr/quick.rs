@@ -1,7 +1,7 @@
 //! The usual expression, made of small numbers and symbols that are constants, worked out in one tight loop.
 //!
-//! It only logs what it reads, and reports nothing. Whatever else it meets, errors included, makes it give up, and the general
-//! parser then starts again from the same position.
+//! It only logs what it reads, and reports nothing. Whatever else it meets, errors included, makes it give up, and the
+//! general parser then starts again from the same position.
 
 use std::num::Wrapping;
 

@@ -1,17 +1,17 @@
-//! Reads the description's statements, and expands its rows into one entry for each form of each instruction.
+//! Reads the description's statements, and fills in their definitions and shapes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use super::layout::{Layout, deposit};
+use super::layout::Layout;
 use super::signature::Signature;
 use super::targets::{Nodes, Targets};
 use super::valu;
 use crate::description::{File, Line, Result};
 
 /// A line that starts at the margin, with the indented lines under it.
-struct Statement<'a> {
-    line: Line<'a>,
-    body: Vec<Line<'a>>,
+pub struct Statement<'a> {
+    pub line: Line<'a>,
+    pub body: Vec<Line<'a>>,
 }
 
 #[derive(Default)]
@@ -24,49 +24,8 @@ pub struct Description<'a> {
     pub types: HashMap<&'a str, (&'a str, u8)>,
     definitions: HashMap<&'a str, Vec<(Nodes, String)>>,
     shapes: HashMap<&'a str, Statement<'a>>,
-    groups: Vec<Statement<'a>>,
-}
-
-/// One encoding of one instruction.
-pub struct Form<'a> {
-    pub line: Line<'a>,
-    pub name: &'a str,
-    pub signature: usize,
-    /// The signature's bits, with the opcode.
-    pub bits: u128,
-    pub nodes: Nodes,
-}
-
-#[derive(Default)]
-pub struct Instructions<'a> {
-    pub signatures: Vec<Signature>,
-    pub forms: Vec<Form<'a>>,
-    /// For each mnemonic or alias, and each node, its forms in the order in which to try them.
-    pub spellings: BTreeMap<&'a str, Vec<Vec<usize>>>,
-}
-
-impl Instructions<'_> {
-    /// Puts side by side the forms and the signatures that one processor has, so that a run touches few pages.
-    fn sort(&mut self, node_count: usize) {
-        let older_half: Nodes = (1 << (node_count / 2)) - 1;
-        let key = |nodes: Nodes| (nodes & older_half == 0, nodes);
-        let mut users = vec![0; self.signatures.len()];
-        self.forms.iter().for_each(|form| users[form.signature] |= form.nodes);
-        let new_ids = sort_by_key(&mut self.signatures, |id, _| key(users[id]));
-        self.forms.iter_mut().for_each(|form| form.signature = new_ids[form.signature]);
-        let new_ids = sort_by_key(&mut self.forms, |_, form| (key(form.nodes), form.name));
-        self.spellings.values_mut().flatten().flatten().for_each(|id| *id = new_ids[*id]);
-    }
-}
-
-/// Sorts by a key of each item's index and itself, and gives the new index for each old one.
-fn sort_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(usize, &T) -> K) -> Vec<usize> {
-    let mut numbered: Vec<(usize, T)> = items.drain(..).enumerate().collect();
-    numbered.sort_by_key(|(id, item)| key(*id, item));
-    let mut new_ids = vec![0; numbered.len()];
-    numbered.iter().enumerate().for_each(|(new, &(old, _))| new_ids[old] = new);
-    items.extend(numbered.into_iter().map(|(_, item)| item));
-    new_ids
+    /// Each has a row for each instruction.
+    pub groups: Vec<Statement<'a>>,
 }
 
 impl<'a> Description<'a> {
@@ -172,7 +131,7 @@ impl<'a> Description<'a> {
     }
 
     /// The signatures that a group's rows have on `node`, each with what to add to the row's opcode.
-    fn signatures(&self, header: &Line<'a>, node: Nodes) -> Result<Vec<(Signature, u64)>> {
+    pub fn signatures(&self, header: &Line<'a>, node: Nodes) -> Result<Vec<(Signature, u64)>> {
         let texts = match header.head() {
             ("valu", _) => valu::forms(self, header, node)?,
             ("form", text) => vec![text.to_owned()],
@@ -183,76 +142,5 @@ impl<'a> Description<'a> {
             self.form_texts(header, &self.substitute(header, &text, &[], node)?, node, &mut forms)?;
         }
         forms.iter().map(|(line, text)| Signature::read(self, line, text, node)).collect()
-    }
-
-    pub fn expand(&self) -> Result<Instructions<'a>> {
-        let mut all = Instructions::default();
-        let mut signature_ids: HashMap<Signature, usize> = HashMap::new();
-        let mut form_ids: HashMap<(&str, usize, u128), usize> = HashMap::new();
-        for group in &self.groups {
-            let rows: Vec<Row> = group.body.iter().map(|line| self.row(line)).collect::<Result<_>>()?;
-            for index in 0..self.targets.nodes.len() {
-                let node = 1 << index;
-                if rows.iter().all(|row| row.opcode(node).is_none()) {
-                    continue;
-                }
-                for (signature, offset) in self.signatures(&group.line, node)? {
-                    let id = *signature_ids.entry(signature).or_insert_with_key(|signature| {
-                        all.signatures.push(signature.clone());
-                        all.signatures.len() - 1
-                    });
-                    let signature = &all.signatures[id];
-                    for (row, opcode) in rows.iter().filter_map(|row| Some((row, row.opcode(node)? + offset))) {
-                        let too_wide = || row.line.error(format_args!("{opcode:#x} does not fit the opcode field"));
-                        let bits = signature.bits | deposit(&signature.opcode, opcode).ok_or_else(too_wide)?;
-                        let form = *form_ids.entry((row.name, id, bits)).or_insert_with(|| {
-                            all.forms.push(Form { line: row.line, name: row.name, signature: id, bits, nodes: 0 });
-                            all.forms.len() - 1
-                        });
-                        all.forms[form].nodes |= node;
-                        for (spelling, _) in row.spellings.iter().filter(|(_, nodes)| nodes & node != 0) {
-                            let (spelling, variant) =
-                                spelling.split_once('/').unwrap_or((spelling, &signature.variant));
-                            if variant != signature.variant {
-                                continue;
-                            }
-                            let empty = || vec![Vec::new(); self.targets.nodes.len()];
-                            all.spellings.entry(spelling).or_insert_with(empty)[index].push(form);
-                        }
-                    }
-                }
-            }
-        }
-        all.sort(self.targets.nodes.len());
-        Ok(all)
-    }
-
-    /// `MNEMONIC SET=OPCODE... [also ALIAS[/VARIANT][@SET]...]`
-    fn row(&self, line: &Line<'a>) -> Result<Row<'a>> {
-        let (name, rest) = line.head();
-        let (opcodes, aliases) = rest.split_once("also ").unwrap_or((rest, ""));
-        let mut row = Row { line: *line, name, opcodes: Vec::new(), spellings: vec![(name, !0)] };
-        for word in opcodes.split_whitespace() {
-            let (set, opcode) = word.split_once('=').ok_or_else(|| line.error("expected SET=OPCODE"))?;
-            let opcode = if opcode == "-" { None } else { Some(line.number(opcode)?) };
-            row.opcodes.push((self.targets.set(line, set)?, opcode));
-        }
-        for alias in aliases.split_whitespace() {
-            row.spellings.push(self.targets.qualified(line, alias)?);
-        }
-        Ok(row)
-    }
-}
-
-struct Row<'a> {
-    line: Line<'a>,
-    name: &'a str,
-    opcodes: Vec<(Nodes, Option<u64>)>,
-    spellings: Vec<(&'a str, Nodes)>,
-}
-
-impl Row<'_> {
-    fn opcode(&self, node: Nodes) -> Option<u64> {
-        self.opcodes.iter().rfind(|(nodes, _)| nodes & node != 0)?.1
     }
 }

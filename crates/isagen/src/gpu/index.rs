@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::description::{Description, Instructions};
+use super::description::Description;
+use super::instructions::Instructions;
 use crate::description::Result;
 
 pub const PREFIX_BITS: u32 = 9;

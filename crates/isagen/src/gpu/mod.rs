@@ -2,6 +2,7 @@
 
 mod description;
 mod index;
+mod instructions;
 mod layout;
 mod signature;
 mod tables;
@@ -13,7 +14,7 @@ use crate::description::{File, Result};
 /// Validates the description in `files`, and returns its tables as Rust source.
 pub fn generate(files: &[File]) -> Result<String> {
     let description = description::Description::read(files)?;
-    let instructions = description.expand()?;
+    let instructions = instructions::Instructions::expand(&description)?;
     index::reject_overlaps(&description, &instructions)?;
     tables::emit(&description, &instructions)
 }

@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
-use super::description::{Description, Instructions};
+use super::description::Description;
 use super::index::{self, Index};
+use super::instructions::Instructions;
 use super::layout::mask_of;
 use super::signature::{Modifier, NO_BIT, SLOT_BITS, Signature, Slot, ZERO_BIT};
 use crate::description::Result;
@@ -110,10 +111,10 @@ fn emit_signatures(signatures: &[Signature], source: &mut Source) {
         let modifier_bits = signature.modifiers.iter().fold(0, |all, modifier| all | mask_of(&modifier.bits));
         let has_silent_defaults = signature.modifiers.iter().all(is_silent_by_default);
         format!(
-            "Signature {{ mask: {:#x}, strict: {:#x}, modifier_bits: {modifier_bits:#x}, has_silent_defaults: {has_silent_defaults}, \
-             takes: {}, traits: {}, slots: {}, modifiers: {}, size: {}, \
-             fewest_operands: {}, required: {required}, outlines: [{outlines}], plain_operands: {plain}, own_syntax_end: {own_syntax_end}, family: Family::{}, \
-             variant: Variant::{}, rule: Rule::{} }}",
+            "Signature {{ mask: {:#x}, strict: {:#x}, modifier_bits: {modifier_bits:#x}, \
+             has_silent_defaults: {has_silent_defaults}, takes: {}, traits: {}, slots: {}, modifiers: {}, size: {}, \
+             fewest_operands: {}, required: {required}, outlines: [{outlines}], plain_operands: {plain}, \
+             own_syntax_end: {own_syntax_end}, family: Family::{}, variant: Variant::{}, rule: Rule::{} }}",
             signature.mask,
             signature.strict,
             constants.name("u128", names.into_iter().reduce(|all, name| all + " | " + &name).unwrap_or("0".into())),
@@ -191,8 +192,8 @@ fn slot(slot: &Slot) -> String {
         && ["low128", "seven_bits", "vcc_is_zero"].iter().all(|flag| !slot.flags.contains(*flag));
     let extra: Vec<String> = SLOT_BITS.iter().zip(slot.extra).map(|(name, bit)| format!("{name}: {bit}")).collect();
     format!(
-        "Slot {{ kind: Kind::{}, format: Format::{}, registers: {}, accepts: {}, plain: {}, flags: {}, position: {}, width: {}, \
-         shift: {}, {} }}",
+        "Slot {{ kind: Kind::{}, format: Format::{}, registers: {}, accepts: {}, plain: {}, flags: {}, \
+         position: {}, width: {}, shift: {}, {} }}",
         camel_case(&slot.kind),
         camel_case(&slot.format),
         slot.registers,

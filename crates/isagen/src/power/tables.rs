@@ -25,6 +25,7 @@ pub(super) fn emit(layouts: &Layouts, variants: &[Variant]) -> Result<String> {
             field.shift
         )
     });
+    source.line(format_args!("pub(crate) const MOST_OPERANDS: usize = {MOST_OPERANDS};"));
     source.array("FIELDS", "Field", fields);
 
     let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();

@@ -96,6 +96,22 @@ pub(super) fn read<'a>(object: &'a Object, table: &[Option<&Symbol>]) -> Result<
             units[unit].relocations.push(*relocation);
         }
     }
+    add_traps(&mut units, object, table, holder)?;
+    for unit in &mut units {
+        unit.relocations.sort_by_key(|relocation| relocation.address);
+        unit.symbols.sort_unstable();
+        unit.traps.sort_by_key(|trap| trap.offset);
+    }
+    Ok(units)
+}
+
+/// `holder` finds the unit that has an address of a section.
+fn add_traps(
+    units: &mut [Unit],
+    object: &Object,
+    table: &[Option<&Symbol>],
+    holder: impl Fn(&[Unit], usize, u64) -> Option<usize>,
+) -> Result<(), String> {
     let exceptions = object.sections.iter().find(|section| section.kind() == STYP_EXCEPT);
     let (pointer, mut function) = (if object.wide { 8 } else { 4 }, None);
     for entry in exceptions.map_or(&[][..], |section| &section.data).chunks_exact(pointer + 2) {
@@ -107,19 +123,14 @@ pub(super) fn read<'a>(object: &'a Object, table: &[Option<&Symbol>]) -> Result<
         }
         let (function, symbol) = function.ok_or("an entry of .except belongs to no function")?;
         let address = big_endian(&entry[..pointer]);
-        let unit = holder(&units, (symbol.section as usize).wrapping_sub(1), address)
+        let unit = holder(units, (symbol.section as usize).wrapping_sub(1), address)
             .ok_or("a trap of .except lies in no csect")?;
         let size = |entry: &Auxiliary| if let Auxiliary::Function { size, .. } = *entry { Some(size) } else { None };
         let (offset, function_size) =
             ((address - units[unit].address) as usize, symbol.auxiliary.iter().find_map(size).unwrap_or(0));
         units[unit].traps.push(Trap { offset, function, language, reason, function_size });
     }
-    for unit in &mut units {
-        unit.relocations.sort_by_key(|relocation| relocation.address);
-        unit.symbols.sort_unstable();
-        unit.traps.sort_by_key(|trap| trap.offset);
-    }
-    Ok(units)
+    Ok(())
 }
 
 pub(super) fn big_endian(bytes: &[u8]) -> u64 {

@@ -53,7 +53,7 @@ impl Operand {
             (_, Kind::Cr, _) => "a field of the condition register",
             (_, Kind::CrBit, _) => "a bit of the condition register",
             (_, Kind::Spr, _) => "a special register",
-            // Only a branch can mean a symbol named `f1` without a qualifier: elsewhere it is a slip, as in `addi r3,r3,r4`.
+            // Only a branch can mean a symbol named `f1`. Elsewhere it is a slip, as in `addi r3,r3,r4`.
             (_, Kind::Relative | Kind::Absolute, _) => {
                 return symbols.expression(&mut Cursor { pos: self.pos, ..*cursor });
             }

@@ -2,8 +2,6 @@
 
 use super::field::{Field, FieldId, Kind};
 
-pub(super) const MOST_OPERANDS: usize = 6;
-
 pub(crate) struct Mnemonic {
     name: u32,
     first: u16,
