@@ -6,6 +6,8 @@ use std::{env, fs, io};
 
 /// Set this for a command that uses the system's shared C library.
 const OPT_OUT: &str = "OBJSMITH_DYNAMIC";
+/// A file that is written through a mapping stays in the page cache as single pages, which are slower to map again.
+const WRITE_OUTPUT: &str = "-Wl,--no-mmap-output-file";
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
@@ -18,7 +20,7 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
     let folder = PathBuf::from(variable("OUT_DIR"));
-    let mut wishes = vec![hot_functions_together(&folder)?];
+    let mut wishes = vec![hot_functions_together(&folder)?, vec![WRITE_OUTPUT.into()]];
     if variable(OPT_OUT).is_empty() {
         wishes.push(static_libraries(&folder)?);
     }
