@@ -7,7 +7,17 @@ use objsmith_obj::elf::RelocKind;
 use objsmith_obj::elf::reloc::*;
 
 /// The 16-bit distance of a branch, in words from the next instruction.
-pub const BRANCH: &FixupKind = &FixupKind { name: "fixup_si_sopp_br", code: 1, size: 2, pc_relative: true };
+pub const BRANCH: FixupKind = FixupKind { code: 1, size: 2, pc_relative: true };
+
+pub fn name(kind: FixupKind) -> &'static str {
+    match kind {
+        BRANCH => "fixup_si_sopp_br",
+        FixupKind { size: 4, pc_relative: true, .. } => "FK_PCRel_4",
+        FixupKind { size: 4, .. } => "FK_Data_4",
+        FixupKind { pc_relative: true, .. } => "FK_PCRel_8",
+        _ => "FK_Data_8",
+    }
+}
 
 fn error(message: impl Into<String>) -> Error {
     Error::new(0, message)

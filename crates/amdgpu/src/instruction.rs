@@ -7,9 +7,6 @@ use objsmith_obj::elf::reloc::{R_AMDGPU_ABS32_HI, R_AMDGPU_ABS32_LO, R_AMDGPU_AB
 
 use crate::{Amdgpu, RegisterUse, fixup};
 
-const PC_RELATIVE_4: &FixupKind = &FixupKind { name: "FK_PCRel_4", code: 0, size: 4, pc_relative: true };
-const PC_RELATIVE_8: &FixupKind = &FixupKind { name: "FK_PCRel_8", code: 0, size: 8, pc_relative: true };
-
 /// A symbol in a literal means its distance from the literal, unless it is marked absolute or is part of a
 /// subtraction.
 fn is_pc_relative(asm: &Assembler, expression: ExprId) -> bool {
@@ -22,6 +19,7 @@ fn is_pc_relative(asm: &Assembler, expression: ExprId) -> bool {
 }
 
 fn placed(asm: &Assembler, field: isa::Fixup) -> Result<Fixup> {
+    let literal = |size| FixupKind { pc_relative: is_pc_relative(asm, field.expression), ..FixupKind::data(size) };
     let kind = match field.kind {
         isa::FixupKind::Branch if matches!(asm.node(field.expression), Node::Symbol(_) | Node::Modified(..)) => {
             fixup::BRANCH
@@ -29,10 +27,8 @@ fn placed(asm: &Assembler, field: isa::Fixup) -> Result<Fixup> {
         isa::FixupKind::Branch => {
             return Err(Error::new(field.pos, "a branch goes to a label alone, or by a known offset"));
         }
-        isa::FixupKind::Literal32 if is_pc_relative(asm, field.expression) => PC_RELATIVE_4,
-        isa::FixupKind::Literal64 if is_pc_relative(asm, field.expression) => PC_RELATIVE_8,
-        isa::FixupKind::Literal32 => FixupKind::data(4),
-        isa::FixupKind::Literal64 => FixupKind::data(8),
+        isa::FixupKind::Literal32 => literal(4),
+        isa::FixupKind::Literal64 => literal(8),
     };
     Ok(Fixup { offset: field.offset, kind, value: field.expression, pos: field.pos })
 }

@@ -21,6 +21,7 @@ static DIALECT: Dialect = Dialect {
     dollar_is_here: false,
     modifier: fixup::modifier,
     modifier_name: fixup::modifier_name,
+    fixup_name: fixup::name,
     respell: None,
     pad_code: fixup::pad_code,
 };
@@ -157,7 +158,7 @@ impl Target for Amdgpu {
         elf::end(asm);
     }
 
-    fn relax(&self, _kind: &FixupKind, distance: i64) -> Option<&'static [u8]> {
+    fn relax(&self, _kind: FixupKind, distance: i64) -> Option<&'static [u8]> {
         (distance / 4 - 1 == 0x3f).then_some(&fixup::S_NOP_0)
     }
 

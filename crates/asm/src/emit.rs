@@ -12,7 +12,7 @@ use crate::{Assembler, FixupKind, Place, PlacedFixup};
 pub struct Fixup {
     /// From the instruction's first byte.
     pub offset: u8,
-    pub kind: &'static FixupKind,
+    pub kind: FixupKind,
     pub value: ExprId,
     /// The cursor's position at the operand.
     pub pos: usize,

@@ -6,6 +6,7 @@ use crate::{Alignment, Span};
 
 /// A source may have one on every line, so it is small.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Fragment {
     /// Where it stands among the section's fixed bytes.
     pub at: u32,

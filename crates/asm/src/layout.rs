@@ -20,7 +20,7 @@ const PLAIN_PASSES: u32 = 16;
 /// How many fragments before an insertion it can affect while chasing. Any others wait for the next pass.
 const NEARBY: usize = 64;
 
-type Relax<'a> = &'a dyn Fn(&FixupKind, i64) -> Option<&'static [u8]>;
+type Relax<'a> = &'a dyn Fn(FixupKind, i64) -> Option<&'static [u8]>;
 
 impl Assembler {
     /// Appends each subsection to its section, in the order of their numbers.

@@ -90,7 +90,7 @@ impl Assembler {
                 push_unsigned(out, fixup.offset.into());
                 out.extend(b", value: ");
                 asm.print_expression(fixup.value, out);
-                out.extend([b", kind: ", fixup.kind.name.as_bytes(), b"\n"].concat());
+                out.extend([b", kind: ", (asm.dialect.fixup_name)(fixup.kind).as_bytes(), b"\n"].concat());
             }
         });
     }

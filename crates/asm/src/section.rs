@@ -25,10 +25,8 @@ pub struct Place {
 }
 
 /// A kind of field that an expression fills.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FixupKind {
-    /// The name that text output shows.
-    pub name: &'static str,
     /// The target's own number for the kind. Zero is plain data.
     pub code: u8,
     /// The bytes that hold the field.
@@ -38,21 +36,16 @@ pub struct FixupKind {
 
 impl FixupKind {
     /// The kind for a data directive of 1, 2, 4 or 8 bytes.
-    pub fn data(size: u8) -> &'static FixupKind {
-        match size {
-            1 => &FixupKind { name: "FK_Data_1", code: 0, size: 1, pc_relative: false },
-            2 => &FixupKind { name: "FK_Data_2", code: 0, size: 2, pc_relative: false },
-            4 => &FixupKind { name: "FK_Data_4", code: 0, size: 4, pc_relative: false },
-            _ => &FixupKind { name: "FK_Data_8", code: 0, size: 8, pc_relative: false },
-        }
+    pub const fn data(size: u8) -> FixupKind {
+        FixupKind { code: 0, size, pc_relative: false }
     }
 }
 
-/// A field in a section that awaits the value of an expression.
+/// A field in a section that awaits the value of an expression. A source may have one on every line, so it is small.
 #[derive(Clone, Copy, Debug)]
 pub struct PlacedFixup {
     pub place: Place,
-    pub kind: &'static FixupKind,
+    pub kind: FixupKind,
     pub value: ExprId,
     pub span: Span,
     /// Whether the field is part of an instruction.

@@ -17,6 +17,8 @@ pub struct Dialect {
     pub modifier: fn(&[u8]) -> Option<u8>,
     /// The spelling of a modifier's number, or "" for a number that is none.
     pub modifier_name: fn(u8) -> &'static str,
+    /// What text output calls the kind of an instruction's fixup.
+    pub fixup_name: fn(FixupKind) -> &'static str,
     /// Gives the usual spelling of a name that has several, such as `data[RW]` for `data[rw]`.
     pub respell: Option<Respell>,
     /// Fills alignment padding in code. The bytes come in as zeros.
@@ -66,7 +68,7 @@ pub trait Target {
 
     /// The bytes to insert after an instruction from [`Assembler::emit_relaxable`] whose fixup is `distance` bytes
     /// before its target. Layout asks until nothing changes, and an insertion is never taken back.
-    fn relax(&self, _kind: &FixupKind, _distance: i64) -> Option<&'static [u8]> {
+    fn relax(&self, _kind: FixupKind, _distance: i64) -> Option<&'static [u8]> {
         None
     }
 

@@ -22,10 +22,15 @@ use crate::{Assembler, Span, Target};
 const EXPANSION_COST: u64 = 16;
 
 struct Macro {
-    name: Rc<str>,
-    parameters: Vec<Parameter>,
-    body: Vec<u8>,
+    parameters: Box<[Parameter]>,
+    body: Box<[u8]>,
     start: Span,
+    /// Made at the first call. Most macros of an included library have none.
+    usage: OnceCell<Box<MacroUse>>,
+}
+
+struct MacroUse {
+    name: Rc<str>,
     /// The body split for a call without and with `.altmacro`.
     templates: [OnceCell<Template>; 2],
     calls: Cell<u64>,
@@ -101,14 +106,8 @@ impl Assembler {
         if self.macros.defined(name).is_some() {
             return Err(self.statement_error(format!("the macro {} is already defined", quoted(name))));
         }
-        let definition = Macro {
-            name: printable(name).into(),
-            parameters,
-            start: self.span(body.start),
-            body: cursor.text[body].to_vec(),
-            templates: Default::default(),
-            calls: Cell::new(0),
-        };
+        let (start, body) = (self.span(body.start), cursor.text[body].into());
+        let definition = Macro { parameters: parameters.into(), body, start, usage: OnceCell::new() };
         self.macros.insert(name, definition);
         Ok(())
     }
@@ -132,7 +131,11 @@ impl Assembler {
         let mut arguments = self.macros.spare_arguments.pop().unwrap_or_default();
         self.parse_call(&called.parameters, &mut arguments, cursor)?;
         let bare_names = self.substitutes_bare_names();
-        let template = called.templates[bare_names as usize].get_or_init(|| {
+        let usage = called.usage.get_or_init(|| {
+            let name = printable(self.macros.names.text(index as u32)).into();
+            Box::new(MacroUse { name, templates: Default::default(), calls: Cell::new(0) })
+        });
+        let template = usage.templates[bare_names as usize].get_or_init(|| {
             let mut template = Template::default();
             template.split(
                 &called.body,
@@ -142,17 +145,12 @@ impl Assembler {
             );
             template
         });
-        let counters = Counters { all_calls: self.macros.calls, own: called.calls.get() };
+        let counters = Counters { all_calls: self.macros.calls, own: usage.calls.get() };
         self.macros.calls += 1;
-        called.calls.set(counters.own + 1);
+        usage.calls.set(counters.own + 1);
         let (text, length) = self.expand(template, &called.body, &arguments, 0, counters)?;
         self.macros.spare_arguments.push(arguments);
-        self.run_expansion(
-            target,
-            &text,
-            0..length,
-            Expansion::Macro { name: called.name.clone(), body: called.start },
-        );
+        self.run_expansion(target, &text, 0..length, Expansion::Macro { name: usage.name.clone(), body: called.start });
         self.macros.spare_texts.push(text);
         Ok(())
     }

@@ -58,18 +58,8 @@ impl Modifier {
 }
 
 /// Any operand can be a fixup. Its kind's code is its field's number plus one, and it covers the whole instruction.
-pub(super) fn kind_of(field: FieldId, prefixed: bool) -> &'static FixupKind {
-    const fn kinds(size: u8) -> [FixupKind; 255] {
-        let mut kinds = [const { FixupKind { name: "operand", code: 0, size: 0, pc_relative: false } }; 255];
-        let mut index = 0;
-        while index < kinds.len() {
-            (kinds[index].code, kinds[index].size) = (index as u8 + 1, size);
-            index += 1;
-        }
-        kinds
-    }
-    static KINDS: [[FixupKind; 255]; 2] = [kinds(4), kinds(8)];
-    &KINDS[usize::from(prefixed)][usize::from(field.0)]
+pub(super) fn kind_of(field: FieldId, prefixed: bool) -> FixupKind {
+    FixupKind { code: field.0 + 1, size: if prefixed { 8 } else { 4 }, pc_relative: false }
 }
 
 const SIGNED: u8 = 0x80;

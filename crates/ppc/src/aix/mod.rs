@@ -60,6 +60,7 @@ static DIALECT: Dialect = Dialect {
     dollar_is_here: true,
     modifier: |name| Modifier::from_name(name).map(|modifier| modifier as u8),
     modifier_name: |number| Modifier::from_number(number).map_or("", Modifier::name),
+    fixup_name: |_| "operand",
     respell: Some(csect::respell),
     pad_code,
 };
