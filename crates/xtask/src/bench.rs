@@ -3,12 +3,11 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::tools::{self, Call, call};
+use crate::measure::Meter;
+use crate::tools::{self, call};
 use crate::workloads::{self, Workload};
 
 #[derive(clap::Args)]
@@ -24,35 +23,6 @@ pub struct Args {
     runs: u32,
 }
 
-fn milliseconds(calls: &[Call], folder: &Path) -> Result<f64> {
-    let start = Instant::now();
-    for call in calls {
-        ensure!(tools::command(call, folder).stdout(Stdio::null()).status()?.success(), "{} failed", call.join(" "));
-    }
-    Ok(start.elapsed().as_secs_f64() * 1e3)
-}
-
-fn peak_megabytes(calls: &[Call], folder: &Path) -> Result<f64> {
-    calls.iter().try_fold(0.0, |peak: f64, measured| {
-        let report = tools::run(&[call("time", "-f %M"), measured.clone()].concat(), folder)?;
-        let kibibytes: f64 = report.lines().last().context("GNU time said nothing")?.parse()?;
-        Ok(peak.max(kibibytes * 1024.0 / 1e6))
-    })
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// The median times of each list of calls, which run in turn so that a busy moment slows them all.
-fn medians<const N: usize>(lists: [&[Call]; N], runs: u32, folder: &Path) -> Result<[f64; N]> {
-    let round = |_| lists.iter().map(|calls| milliseconds(calls, folder)).collect();
-    let rounds: Vec<Vec<f64>> = (0..runs).map(round).collect::<Result<_>>()?;
-    Ok(std::array::from_fn(|index| median(rounds.iter().map(|times| times[index]))))
-}
-
 /// What any program pays: it starts, reads the input, and writes an output of this size.
 pub fn floor(size: usize, input: &Path) -> Result<()> {
     let (mut input, mut buffer) = (fs::File::open(input)?, [0; 1 << 16]);
@@ -64,9 +34,9 @@ pub fn floor(size: usize, input: &Path) -> Result<()> {
     Ok(())
 }
 
-fn measure(workload: &Workload, runs: u32, folder: &Path) -> Result<()> {
-    let ours = std::slice::from_ref(&workload.ours);
-    let memory = (peak_megabytes(&workload.theirs, folder)?, peak_megabytes(ours, folder)?);
+fn measure(workload: &Workload, meter: &Meter) -> Result<()> {
+    let (ours, folder) = (std::slice::from_ref(&workload.ours), meter.folder);
+    let memory = (meter.peak_megabytes(&workload.theirs)?, meter.peak_megabytes(ours)?);
     let output = fs::read(folder.join("ours.out"))?;
     ensure!(
         !workload.same_bytes || output == fs::read(folder.join("theirs.out"))?,
@@ -75,7 +45,7 @@ fn measure(workload: &Workload, runs: u32, folder: &Path) -> Result<()> {
     );
     let floor =
         [[call(std::env::current_exe()?, &format!("floor {}", output.len())), vec![workload.input.clone()]].concat()];
-    let [theirs, ours, floor] = medians([&workload.theirs, ours, &floor], runs, folder)?;
+    let [theirs, ours, floor] = meter.medians([&workload.theirs, ours, &floor])?;
     let sizes = (fs::metadata(folder.join(&workload.input))?.len() as f64 / 1e6, output.len() as f64 / 1e6);
     println!(
         "| {} | {:.2} | {:.2} | {theirs:.1} | {ours:.2} | {floor:.2} | {:.1}x | {:.1} | {:.1} |",
@@ -90,12 +60,13 @@ fn measure(workload: &Workload, runs: u32, folder: &Path) -> Result<()> {
 }
 
 /// A thousand kernels in one call, on one core and on two.
-fn many_files(objsmith: &Path, runs: u32, folder: &Path) -> Result<()> {
+fn many_files(objsmith: &Path, meter: &Meter) -> Result<()> {
+    let folder = meter.folder;
     let source = workloads::compiled(2, "gfx942", "-O2", folder)?;
     let names: Vec<String> = (0..1000).map(|number| format!("kernel{number}.s")).collect();
     names.iter().try_for_each(|name| fs::write(folder.join(name), &source))?;
     let on = |jobs| [[call(objsmith, &format!("as --out-dir objects -j {jobs}")), names.clone()].concat()];
-    let [one, two] = medians([&on(1), &on(2)], runs, folder)?;
+    let [one, two] = meter.medians([&on(1), &on(2)])?;
     println!(
         "\n1,000 files of {} lines: {one:.0} ms with -j 1, {two:.0} ms with -j 2: {:.2}x",
         source.lines().count(),
@@ -107,6 +78,7 @@ fn many_files(objsmith: &Path, runs: u32, folder: &Path) -> Result<()> {
 pub fn run(args: Args) -> Result<()> {
     let (objsmith, scratch) = (tools::objsmith("release")?, tempfile::tempdir()?);
     let folder = scratch.path();
+    let meter = Meter { folder, runs: args.runs, status: 0 };
     let named = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let workload = if name.ends_with(".hsaco") { Workload::checking } else { Workload::assembling };
@@ -120,9 +92,9 @@ pub fn run(args: Args) -> Result<()> {
         "| Workload | In, MB | Out, MB | Peer, ms | objsmith, ms | Floor, ms | Ratio | Peer, peak MB | objsmith, peak MB |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    workloads.iter().try_for_each(|workload| measure(workload, args.runs, folder))?;
+    workloads.iter().try_for_each(|workload| measure(workload, &meter))?;
     if args.files.is_empty() && args.scale == 1 {
-        many_files(&objsmith, args.runs, folder)?;
+        many_files(&objsmith, &meter)?;
     }
     Ok(())
 }

@@ -3,8 +3,10 @@
 mod aix;
 mod bench;
 mod compare;
+mod growth;
 mod guard;
 mod isa;
+mod measure;
 mod order;
 mod tools;
 mod workloads;
@@ -18,6 +20,8 @@ enum Task {
     /// Read a file and write `size` bytes, which `bench` times as the floor
     #[command(hide = true)]
     Floor { size: usize, input: std::path::PathBuf },
+    /// Measure how time and peak memory grow with sources that hold one thing many times
+    Growth,
     /// Compare objects and command lines with those of the installed LLVM 22
     Compare {
         /// Write tests/llvm/recorded.txt from what LLVM gives
@@ -41,6 +45,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
         Task::Floor { size, input } => bench::floor(size, &input),
+        Task::Growth => growth::run(),
         Task::Compare { bless } => compare::run(bless),
         Task::Guard { bless } => guard::run(bless),
         Task::Order => order::run(),
