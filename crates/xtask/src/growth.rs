@@ -26,7 +26,7 @@ const fn source(name: &'static str, count: usize, line: &'static str, end: &'sta
 
 /// What any line may use.
 const START: &str = ".macro load r\ns_mov_b32 s1, \\r\n.endm\na:\n";
-const SOURCES: [Source; 11] = [
+const SOURCES: [Source; 12] = [
     source("Macro calls", 40_000, "load #\n", ""),
     source("Relocations, each to its own symbol", 40_000, ".quad symbol#\n", ""),
     source("Labels", 40_000, "label#:\n", ""),
@@ -38,6 +38,7 @@ const SOURCES: [Source; 11] = [
     },
     source("Empty macros", 10_000, ".macro m#\n.endm\n", ""),
     source("Sections of one byte", 10_000, ".section .s#\n.byte 1\n", ""),
+    source("`.L` labels, each with a branch", 40_000, ".L#: s_branch .L#\n", ""),
     source("`.long b-a`", 40_000, ".long b-a\n", "b:\n"),
     source("`.uleb128 b-a`", 40_000, ".uleb128 b-a\n", "b:\n"),
     source("`1: s_branch 1b`", 40_000, "1: s_branch 1b\n", ""),
