@@ -157,8 +157,9 @@ impl Isa {
         a == b
     }
 
-    /// Makes `again` what the assembler would make of the text of `inst`. `out` is left as it was.
-    fn reassemble(&self, inst: &Inst, again: &mut Inst, out: &mut Vec<u8>) -> bool {
+    /// Makes `again` what the assembler would make of the text of `inst`, or gives false if it would refuse that.
+    /// `out` is left as it was.
+    pub fn reassemble(&self, inst: &Inst, again: &mut Inst, out: &mut Vec<u8>) -> bool {
         let operation = &inst.first;
         let signature = operation.signature();
         if inst.is_dual || loses_bits_in_print(inst) {

@@ -4,8 +4,9 @@
 //! N others follow is then done. Where they do not, only a wait for 0 proves anything. The state at an instruction is
 //! the set of operations that may be outstanding, each with the fewest that can have followed it on any path.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use hashbrown::HashMap;
 use objsmith_amdgpu_isa::{Access, Family, Feature, Isa, WaitCounts};
 
 use crate::code::Code;
@@ -86,7 +87,7 @@ fn queues(op: &Op, isa: &Isa, returns: bool) -> &'static [Queue] {
 /// Calls `allow` with each queue that an instruction waits on, and how many operations it lets stay outstanding.
 fn waits(op: &Op, isa: &Isa, mut allow: impl FnMut(Queue, i64)) {
     use Queue::*;
-    let Some(number) = op.number else { return };
+    let Some(number) = op.number() else { return };
     let mut each = |queues: &[Queue], count: Option<i64>| {
         queues.iter().zip(count.iter().cycle()).for_each(|(&queue, &count)| allow(queue, count))
     };
@@ -139,30 +140,30 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
     let mut analysis = Analysis { code, faults: HashMap::new() };
     // States are kept only where paths can meet or part.
     let mut states: HashMap<u32, Vec<Pending>> = code.roots.iter().map(|&root| (root, Vec::new())).collect();
-    let mut stale: BTreeSet<_> = code.roots.iter().map(|&root| (code.op(root).place, root)).collect();
+    let mut stale: BTreeSet<_> = code.roots.iter().map(|&root| (code.op(root).place(), root)).collect();
     while let Some((_, mut index)) = stale.pop_first() {
         let mut state = states[&index].clone();
         let mut arrive = |next: u32, state: &[Pending]| {
             let is_new = !states.contains_key(&next);
             if merge(states.entry(next).or_default(), state) || is_new {
-                stale.insert((code.op(next).place, next));
+                stale.insert((code.op(next).place(), next));
             }
         };
         loop {
             analysis.run(index, &mut state);
             // By the calling convention, it is the callee that waits for everything, as it starts.
             if code.op(index).is_call {
-                code.op(index).callee.inspect(|&callee| arrive(callee, &state));
+                code.op(index).callee().inspect(|&callee| arrive(callee, &state));
                 state.clear();
             }
-            match code.op(index).next {
+            match code.op(index).next() {
                 [Some(next), None] if code.arrivals[next as usize] == 1 => index = next,
                 _ => break,
             }
         }
-        code.op(index).next.into_iter().flatten().for_each(|next| arrive(next, &state));
+        code.op(index).next().into_iter().flatten().for_each(|next| arrive(next, &state));
     }
-    analysis.faults.into_iter().for_each(|(index, message)| report.add(MISSING_WAIT, code.op(index).place, message));
+    analysis.faults.into_iter().for_each(|(index, message)| report.add(MISSING_WAIT, code.op(index).place(), message));
 }
 
 /// Returns whether `known` has changed.

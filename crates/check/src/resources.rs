@@ -1,5 +1,6 @@
 //! What a kernel's code uses, against what its descriptor and metadata give it.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use objsmith_amdgpu::code_object::Kernel;
@@ -22,7 +23,7 @@ impl Predecessors {
     fn new(code: &Code) -> Predecessors {
         let edges = || {
             code.ops.iter().zip(0..).flat_map(|(op, from)| {
-                op.next.into_iter().chain([op.callee]).flatten().map(move |to| (to as usize, from))
+                op.next().into_iter().chain([op.callee()]).flatten().map(move |to| (to as usize, from))
             })
         };
         let mut starts = vec![0; code.ops.len() + 1];
@@ -39,8 +40,8 @@ impl Predecessors {
     /// For each kernel, the highest `measure` above 0 among the instructions that it can reach, and one that has it.
     /// Spreading each value backwards, highest first, visits an instruction once however many kernels share it.
     fn highest<'c>(&self, code: &'c Code, measure: impl Fn(&Op) -> u32) -> Vec<Option<(u32, &'c Op)>> {
-        let mut ranked: Vec<(u32, u32)> =
-            code.ops.iter().map(measure).zip(0..).filter(|&(value, _)| value > 0).collect();
+        let measured = |(op, index)| Some((NonZeroU32::new(measure(op))?, index));
+        let mut ranked: Vec<_> = code.ops.iter().zip(0u32..).filter_map(measured).collect();
         ranked.sort_unstable_by_key(|&(value, index)| (std::cmp::Reverse(value), index));
         let (mut best, mut stack) = (vec![None; code.ops.len()], Vec::new());
         for (value, witness) in ranked {
@@ -58,7 +59,7 @@ impl Predecessors {
         }
         code.kernels
             .iter()
-            .map(|&(_, root)| best[root as usize].map(|(value, witness)| (value, code.op(witness))))
+            .map(|&(_, root)| best[root as usize].map(|(value, witness)| (value.get(), code.op(witness))))
             .collect()
     }
 }
@@ -104,7 +105,7 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
                 let register = Named(base + needed as u16 - 1..base + needed as u16);
                 report.add(
                     TOO_FEW_REGISTERS,
-                    op.place,
+                    op.place(),
                     format!("{} uses {register}, but {name} is given only {given} {what}", op.mnemonic),
                 );
             }
@@ -114,12 +115,16 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
         {
             report.add(
                 NO_SCRATCH,
-                op.place,
+                op.place(),
                 format!("{} needs scratch memory, which {name} does not enable", op.mnemonic),
             );
         }
         if let Some((_, op)) = narrow_masks[index].filter(|_| descriptor.wave_size() == 64) {
-            report.add(WAVE_SIZE, op.place, format!("{} is for waves of 32, but those of {name} have 64", op.mnemonic));
+            report.add(
+                WAVE_SIZE,
+                op.place(),
+                format!("{} is for waves of 32, but those of {name} have 64", op.mnemonic),
+            );
         }
         arguments(code, kernel, root, report);
     }
@@ -137,7 +142,7 @@ fn arguments(code: &Code, kernel: &Kernel, root: u32, report: &mut Report) {
         + 2 * (descriptor.get(FieldId::DispatchPtr) + descriptor.get(FieldId::QueuePtr));
     let (pointer, mut stack) = (first as u16..first as u16 + 2, vec![root]);
     while let Some(op) = stack.pop().map(|index| code.op(index)) {
-        if let ([_, base], Some(offset), true) = (code.uses(op), op.number, op.mnemonic.starts_with("s_load_"))
+        if let ([_, base], Some(offset), true) = (code.uses(op), op.number(), op.mnemonic.starts_with("s_load_"))
             && base.range() == pointer
             // A compiler may widen a load past the end, so only one that lies wholly outside counts.
             && u64::try_from(offset).ok().is_none_or(|offset| offset >= size)
@@ -147,10 +152,10 @@ fn arguments(code: &Code, kernel: &Kernel, root: u32, report: &mut Report) {
                 op.mnemonic,
                 quoted(kernel.name)
             );
-            report.add(ARGUMENT_OUTSIDE, op.place, message);
+            report.add(ARGUMENT_OUTSIDE, op.place(), message);
         }
         if !op.is_call && !code.uses(op).iter().any(|used| used.writes && used.shared(&pointer).is_some()) {
-            stack.extend(op.next.into_iter().flatten().filter(|&next| code.arrivals[next as usize] == 1));
+            stack.extend(op.next().into_iter().flatten().filter(|&next| code.arrivals[next as usize] == 1));
         }
     }
 }

@@ -32,6 +32,7 @@ impl Validator {
         // and the text of a three-word dual instruction may stand for the stricter two-word one.
         if matches!(inst.family(), Family::Sop1 | Family::Sop2 | Family::Sopc | Family::Sopk | Family::Sopp)
             || inst.variant() == Variant::Dual3X
+            || isa.reassemble(inst, &mut self.again, &mut self.text)
         {
             return None;
         }

@@ -30,15 +30,15 @@ impl Code<'_> {
     }
 
     pub fn uses(&self, op: &Op) -> &[Use] {
-        &self.uses[op.uses.start as usize..op.uses.end as usize]
+        &self.uses[op.first_use as usize..][..op.use_count.into()]
     }
 
     /// Names an earlier instruction in a message about a later one.
     pub fn describe(&self, earlier: &Op, later: &Op) -> String {
-        match later.place.1.checked_sub(earlier.place.1) {
+        match later.place().1.checked_sub(earlier.place().1) {
             Some(0) => "its own previous run".into(),
             Some(distance) => format!("the {} {distance} bytes before", earlier.mnemonic),
-            None => format!("the {} {} bytes further on", earlier.mnemonic, earlier.place.1 - later.place.1),
+            None => format!("the {} {} bytes further on", earlier.mnemonic, earlier.place().1 - later.place().1),
         }
     }
 }

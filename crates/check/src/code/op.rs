@@ -38,21 +38,27 @@ pub mod property {
     ];
 }
 
+/// Stands for no instruction, in half the room of an `Option`.
+const NOWHERE: u32 = u32::MAX;
+
 pub struct Op {
-    pub place: Place,
+    section: u32,
+    offset: u64,
     pub mnemonic: &'static str,
     pub family: Family,
     pub access: Option<Access>,
     pub properties: u16,
-    /// The operand of a wait or a no-op, the byte offset of a scalar load, or the `wait_exp` of an interpolation.
-    pub number: Option<i64>,
+    number: i64,
+    has_number: bool,
     /// Its registers, in `Code::uses`.
-    pub uses: std::ops::Range<u32>,
+    pub first_use: u32,
+    pub use_count: u8,
     /// The digests of all its registers together.
     pub digest: u64,
-    /// The instructions that can run next, apart from a callee.
-    pub next: [Option<u32>; 2],
-    pub callee: Option<u32>,
+    /// The instruction that it falls through to.
+    pub(super) following: u32,
+    /// The instruction that it branches to or calls.
+    pub(super) target: u32,
     pub is_call: bool,
 }
 
@@ -101,23 +107,48 @@ impl Op {
             own.iter_mut().take(1).for_each(|data| (data.reads, data.writes) = (true, returns));
         }
         Op {
-            place,
+            section: place.0 as u32,
+            offset: place.1,
             mnemonic,
             family,
             access: inst.access(),
             properties: properties(inst, own),
-            number,
+            number: number.unwrap_or(0),
+            has_number: number.is_some(),
             digest: own.iter().fold(0, |all, used| all | used.digest()),
-            uses: start as u32..uses.len() as u32,
-            next: [None; 2],
-            callee: None,
+            first_use: start as u32,
+            use_count: own.len() as u8,
+            following: NOWHERE,
+            target: NOWHERE,
             is_call: false,
         }
+    }
+
+    pub fn place(&self) -> Place {
+        (self.section as usize, self.offset)
+    }
+
+    /// The operand of a wait or a no-op, the byte offset of a scalar load, or the `wait_exp` of an interpolation.
+    pub fn number(&self) -> Option<i64> {
+        self.has_number.then_some(self.number)
+    }
+
+    /// The instructions that can run next, apart from a callee.
+    pub fn next(&self) -> [Option<u32>; 2] {
+        [somewhere(self.following), somewhere(self.target).filter(|_| !self.is_call)]
+    }
+
+    pub fn callee(&self) -> Option<u32> {
+        somewhere(self.target).filter(|_| self.is_call)
     }
 
     pub fn has(&self, property: u16) -> bool {
         self.properties & property != 0
     }
+}
+
+fn somewhere(index: u32) -> Option<u32> {
+    (index != NOWHERE).then_some(index)
 }
 
 /// The low half of the instruction holds the register's id, a first bit and a width.

@@ -1,7 +1,6 @@
 //! Builds the graph, and reports where control goes astray.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use objsmith_amdgpu::code_object::{CodeObject, Place};
 use objsmith_amdgpu_isa::{Family, Feature, Inst, Isa, Modes, Processor};
 use objsmith_base::text::quoted;
@@ -103,7 +102,7 @@ impl<'a> Code<'a> {
 
         let mut code = walker.code;
         code.arrivals = vec![0; code.ops.len()];
-        for &index in code.ops.iter().flat_map(|op| op.next.iter().flatten()).chain(&code.roots) {
+        for index in code.ops.iter().flat_map(Op::next).flatten().chain(code.roots.iter().copied()) {
             code.arrivals[index as usize] = code.arrivals[index as usize].saturating_add(1);
         }
         code
@@ -177,10 +176,10 @@ impl Walker<'_, '_, '_> {
     fn link(&mut self, edge: Edge, to: u32) {
         match edge {
             Edge::Root => self.code.roots.push(to),
-            Edge::FallsFrom(from) => self.code.ops[from as usize].next[0] = Some(to),
-            Edge::BranchesFrom(from) => self.code.ops[from as usize].next[1] = Some(to),
+            Edge::FallsFrom(from) => self.code.ops[from as usize].following = to,
+            Edge::BranchesFrom(from) => self.code.ops[from as usize].target = to,
             Edge::CalledFrom(from) => {
-                self.code.ops[from as usize].callee = Some(to);
+                self.code.ops[from as usize].target = to;
                 self.code.roots.push(to);
             }
         }
@@ -239,7 +238,7 @@ impl Walker<'_, '_, '_> {
             self.report.add(rule, path.place, message);
         }
         let op = Op::new(&self.inst, &isa, path.place, path.high_bits, &mut self.code.uses);
-        let high_bits = if op.mnemonic == "s_set_vgpr_msb" { op.number.unwrap_or(0) as u8 } else { path.high_bits };
+        let high_bits = if op.mnemonic == "s_set_vgpr_msb" { op.number().unwrap_or(0) as u8 } else { path.high_bits };
         self.code.ops.push(op);
         self.link(path.edge, index);
         let next = Path { place: (section, offset + size as u64), edge: Edge::FallsFrom(index), high_bits, ..path };
@@ -263,7 +262,7 @@ impl Walker<'_, '_, '_> {
         let result = uses.iter().find(|used| used.writes).map(|used| used.first);
         let relocated =
             |at: u64, bias: i64| {
-                let relocation = object.relocation_at((op.place.0, op.place.1 + at))?;
+                let relocation = object.relocation_at((op.place().0, op.place().1 + at))?;
                 let place = object.place_of(&object.symbols[relocation.symbol as usize]).zip(relocation.addend);
                 Some(place.map(|((section, offset), addend)| {
                     (section, offset.wrapping_add_signed(addend.wrapping_sub(bias)))
@@ -278,9 +277,9 @@ impl Walker<'_, '_, '_> {
             }
             "s_add_u32" | "s_add_co_u32" | "s_add_nc_u64" => {
                 let sum = held.and_then(|base| {
-                    let literal_at = op.place.1 + 4;
+                    let literal_at = op.place().1 + 4;
                     let distance = op
-                        .number
+                        .number()
                         .map(|number| if op.mnemonic.ends_with("64") { number } else { (number as i32).into() });
                     relocated(4, literal_at.wrapping_sub(base.1) as i64)
                         .unwrap_or_else(|| object.offset_from(base, distance?))
@@ -289,7 +288,7 @@ impl Walker<'_, '_, '_> {
                 return true;
             }
             "s_branch" => (relative(), false, false),
-            "s_add_pc_i64" => (relocated(4, 0).map_or_else(|| op.number.and_then(from_next), |_| None), false, false),
+            "s_add_pc_i64" => (relocated(4, 0).map_or_else(|| op.number().and_then(from_next), |_| None), false, false),
             "s_call_b64" | "s_call_i64" => (relative(), true, true),
             "s_swappc_b64" | "s_swap_pc_i64" => (held, true, true),
             "s_setpc_b64" | "s_set_pc_i64" => {
@@ -324,13 +323,13 @@ impl Walker<'_, '_, '_> {
                 let op = self.code.op(from);
                 self.report.add(
                     BAD_BRANCH,
-                    op.place,
+                    op.place(),
                     format!("this {} leads to {}", op.mnemonic, inside.unwrap_or("no code")),
                 );
             }
             (Edge::FallsFrom(from), Owner::Kernel(kernel)) => {
                 // Padding is no-ops. What comes before it may be known never to return.
-                let straight = |&index: &u32| index == from || self.code.op(index).next[0] == Some(index + 1);
+                let straight = |&index: &u32| index == from || self.code.op(index).next()[0] == Some(index + 1);
                 let last = (0..=from)
                     .rev()
                     .take_while(straight)
@@ -341,7 +340,7 @@ impl Walker<'_, '_, '_> {
                     let name = quoted(self.code.object.kernels[kernel].name);
                     self.report.add(
                         RUNS_OFF,
-                        last.place,
+                        last.place(),
                         format!("control runs off the end of {name} after this {}", last.mnemonic),
                     );
                 }

@@ -2,9 +2,9 @@
 
 mod rules;
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use hashbrown::HashMap;
 use objsmith_amdgpu_isa::{Family, Feature, WAIT_STATE_RULES};
 use rules::{Membership, Role, Rule, Rules};
 
@@ -35,7 +35,7 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
 
     for (first, member) in code.ops.iter().zip(&members).filter(|(_, member)| member.reach > 0) {
         near.clear();
-        near.extend(first.next.iter().flatten().map(|&next| (next, 0, member.passes.saturating_sub(1))));
+        near.extend(first.next().into_iter().flatten().map(|next| (next, 0, member.passes.saturating_sub(1))));
         let mut visited = 0;
         while let Some(&(index, passed, busy_until)) = near.get(visited) {
             let (second, mut candidates) = (code.op(index), member.sides[0] & members[index as usize].sides[1]);
@@ -62,9 +62,9 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
             let busy_until = if passes > 0 { issued + passes } else { busy_until };
             let passed = issued
                 + 1
-                + if second.mnemonic == "s_nop" { second.number.unwrap_or(0) as u8 & longest_nop } else { 0 };
+                + if second.mnemonic == "s_nop" { second.number().unwrap_or(0) as u8 & longest_nop } else { 0 };
             // A callee takes longer than any rule asks for.
-            for &next in second.next.iter().flatten().filter(|_| passed < member.reach && !second.is_call) {
+            for next in second.next().into_iter().flatten().filter(|_| passed < member.reach && !second.is_call) {
                 if code.arrivals[next as usize] == 1
                     || !near.iter().any(|&(known, before, _)| known == next && before <= passed)
                 {
@@ -74,7 +74,7 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
             visited += 1;
         }
     }
-    faults.into_iter().for_each(|(index, (_, message))| report.add(WAIT_STATES, code.op(index).place, message));
+    faults.into_iter().for_each(|(index, (_, message))| report.add(WAIT_STATES, code.op(index).place(), message));
 }
 
 /// The registers by which `rule` ties the two instructions together, if it does.
