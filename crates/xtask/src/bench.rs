@@ -36,6 +36,8 @@ pub fn floor(size: usize, input: &Path) -> Result<()> {
 
 fn measure(workload: &Workload, meter: &Meter) -> Result<()> {
     let (ours, folder) = (std::slice::from_ref(&workload.ours), meter.folder);
+    // A command that only reports writes no file.
+    fs::write(folder.join("ours.out"), "")?;
     let memory = (meter.peak_megabytes(&workload.theirs)?, meter.peak_megabytes(ours)?);
     let output = fs::read(folder.join("ours.out"))?;
     ensure!(
@@ -81,8 +83,11 @@ pub fn run(args: Args) -> Result<()> {
     let meter = Meter { folder, runs: args.runs, status: 0 };
     let named = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let workload = if name.ends_with(".hsaco") { Workload::checking } else { Workload::assembling };
-        workload(&name, &path.canonicalize()?.to_string_lossy(), folder, &objsmith)
+        let input = path.canonicalize()?.to_string_lossy().into_owned();
+        match name.ends_with(".hsaco") {
+            true => Ok(Workload::checking(&name, &input, &objsmith)),
+            false => Workload::assembling(&name, &input, folder, &objsmith),
+        }
     };
     let workloads = match &args.files[..] {
         [] => workloads::standard(args.scale, folder, &objsmith)?,

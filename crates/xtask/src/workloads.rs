@@ -21,11 +21,10 @@ pub struct Workload {
 
 impl Workload {
     /// Checking a code object, against listing it.
-    pub fn checking(name: &str, input: &str, folder: &Path, objsmith: &Path) -> Result<Workload> {
-        fs::write(folder.join("ours.out"), "")?;
+    pub fn checking(name: &str, input: &str, objsmith: &Path) -> Workload {
         let with_input = |call: Call| [call, vec![input.into()]].concat();
         let (theirs, ours) = (vec![with_input(call("llvm-objdump-22", "-d"))], with_input(call(objsmith, "check")));
-        Ok(Workload { name: format!("check {name}"), input: input.into(), theirs, ours, same_bytes: false })
+        Workload { name: format!("check {name}"), input: input.into(), theirs, ours, same_bytes: false }
     }
 
     /// Assembling a file whose first line is `// flags: ` and llvm-mc's flags.
