@@ -77,6 +77,18 @@ pub fn every(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
     bytes.iter().fold(true, |all, &byte| all & test(byte))
 }
 
+/// Whether a name may hold this byte wherever it is written, with no quotes.
+pub fn in_plain_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+}
+
+/// Whether each byte is [`in_plain_name`].
+pub fn is_plain_name(name: &[u8]) -> bool {
+    let all = |some: &[u8]| some.iter().all(|&byte| in_plain_name(byte));
+    let is_plain = |chunk: &[u8; 16]| crate::scan::leading_name(chunk) == chunk.len() || all(chunk);
+    name.last_chunk().map_or_else(|| all(name), |last| is_plain(last) && name.as_chunks().0.iter().all(is_plain))
+}
+
 /// Writes a string in double quotes, in printable ASCII, so that `Cursor::string` reads the same bytes back.
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
@@ -134,6 +146,14 @@ mod tests {
         push_hex(&mut out, 0xa, 2);
         push_string(&mut out, b"a\"\x1b");
         assert_eq!(out, br#"-92233720368547758080x0a"a\"\033""#);
+    }
+
+    #[test]
+    fn one_odd_byte_anywhere_makes_a_name_not_plain() {
+        for (length, place) in (1..50).flat_map(|length| (0..length).map(move |place| (length, place))) {
+            let with = |odd| (0..length).map(|at| if at == place { odd } else { b'a' }).collect::<Vec<_>>();
+            assert!(is_plain_name(&with(b'$')) && !is_plain_name(&with(b'@')));
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Names for the source. One that could be read as anything else is replaced, and the layout restores it.
 
 use hashbrown::HashSet;
-use objsmith_base::text::every;
+use objsmith_base::text::{in_plain_name, is_plain_name};
 use objsmith_obj::elf::Section;
 use objsmith_obj::elf::consts::*;
 
@@ -14,10 +14,6 @@ const RESERVED: &[&str] = &[
     "extrasgprs", "totalnumvgprs", "occupancy", "flip",
 ];
 
-fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'.') | (byte == b'$')
-}
-
 fn is_reserved(name: &[u8]) -> bool {
     let name = name.strip_suffix(b".l").or(name.strip_suffix(b".h")).unwrap_or(name);
     let stem = name.strip_suffix(b"_lo").or(name.strip_suffix(b"_hi")).unwrap_or(name);
@@ -29,7 +25,7 @@ fn is_reserved(name: &[u8]) -> bool {
 fn claim(name: &[u8], usable: bool, number: usize, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
     let mut chosen = name.to_vec();
     if !usable || taken.contains(name) {
-        let plain = name.iter().take(200).map(|&byte| if is_plain(byte) { byte } else { b'_' });
+        let plain = name.iter().take(200).map(|&byte| if in_plain_name(byte) { byte } else { b'_' });
         let prefix = if name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_') && usable {
             ""
         } else {
@@ -46,7 +42,7 @@ fn claim(name: &[u8], usable: bool, number: usize, taken: &mut HashSet<Vec<u8>>)
 
 pub fn for_symbol(name: &[u8], number: usize, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
     let starts_well = name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
-    claim(name, starts_well && every(name, is_plain) && !is_reserved(name), number, taken)
+    claim(name, starts_well && is_plain_name(name) && !is_reserved(name), number, taken)
 }
 
 pub fn for_section(section: &Section, number: usize, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
@@ -59,7 +55,7 @@ pub fn for_section(section: &Section, number: usize, taken: &mut HashSet<Vec<u8>
         [b'.' | b'_' | b'a'..=b'z' | b'A'..=b'Z', ..] => {
             let special: [&[u8]; 7] =
                 [b".tdata", b".tbss", b".objsmith", b".amdgcn.", b".kernel.", b".option.", b"UC_VERSION_"];
-            name.iter().all(|&byte| is_plain(byte) || byte == b'-')
+            name.iter().all(|&byte| in_plain_name(byte) || byte == b'-')
                 && !special.iter().any(|prefix| name.starts_with(prefix))
         }
         _ => false,

@@ -68,7 +68,9 @@ impl<'a> Entry<'a> {
     }
 
     fn directive(&mut self, name: &str, operands: &[u8]) {
-        self.attributes.extend([b"\t", name.as_bytes(), b" ", &self.label, operands, b"\n"].concat());
+        let parts = [b"\t", name.as_bytes(), b" ", &self.label, operands, b"\n"];
+        self.attributes.reserve(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| self.attributes.extend_from_slice(part));
     }
 }
 
@@ -82,6 +84,11 @@ impl<'a> Disassembler<'_, 'a> {
             let usual = !symbols.is_empty() && symbols.iter().all(|symbol| symbol.shndx != SHN_XINDEX);
             if !usual || names_size / 64 > self.file.data.len() {
                 continue;
+            }
+            if self.entries.len() == 1 {
+                self.entries.reserve(symbols.len());
+                self.names.reserve(symbols.len());
+                known.reserve(symbols.len());
             }
             self.entry_of[which].push(0);
             for (index, symbol) in (0..).zip(&symbols).skip(1) {
@@ -184,9 +191,10 @@ fn declare(entry: &mut Entry, has_kernel_type: bool) {
         STT_AMDGPU_HSA_KERNEL if has_kernel_type => entry.directive(".amdgpu_hsa_kernel", b""),
         _ => entry.said.1 = STT_NOTYPE,
     }
-    let mut operands = b", ".to_vec();
     match entry.definition {
         Definition::Constant => {
+            let mut operands = Vec::with_capacity(24);
+            operands.extend(b", ");
             if value < 1 << 16 || value as i64 >> 16 == -1 {
                 push_signed(&mut operands, value as i64)
             } else {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use objsmith_base::text::{every, push_hex, push_signed, push_unsigned};
+use objsmith_base::text::{is_plain_name, push_hex, push_signed, push_unsigned};
 
 use super::yaml::infer;
 use super::{Node, Value};
@@ -145,8 +145,7 @@ fn inline(node: &Node, out: &mut Vec<u8>) {
 }
 
 fn needs_no_quotes(text: &[u8]) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'.') | (byte == b'$');
-    !text.is_empty() && every(text, is_plain) && !text.starts_with(b"..") && !text.starts_with(b".end_")
+    !text.is_empty() && is_plain_name(text) && !text.starts_with(b"..") && !text.starts_with(b".end_")
 }
 
 fn quoted(text: &str, out: &mut Vec<u8>) {

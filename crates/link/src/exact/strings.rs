@@ -2,13 +2,14 @@
 
 pub(super) struct Strings {
     pub bytes: Vec<u8>,
-    /// Which of the table's original bytes a name has taken. Names may share their ends.
-    pub taken: Vec<bool>,
+    /// Not zero for each of the table's original bytes that a name has taken. Names may share their ends.
+    taken: Vec<u8>,
 }
 
 impl Strings {
     pub fn new(bytes: Vec<u8>) -> Self {
-        let taken = bytes.iter().enumerate().map(|(index, &byte)| byte != 0 || index == 0).collect();
+        let mut taken = bytes.clone();
+        taken.iter_mut().take(1).for_each(|empty_name| *empty_name = 1);
         Self { bytes, taken }
     }
 
@@ -16,12 +17,13 @@ impl Strings {
     pub fn place(&mut self, name: &[u8], offset: u32) -> u32 {
         let range = offset as usize..offset as usize + name.len() + 1;
         let agrees = |at: usize, bytes: &[u8]| {
-            let pairs = self.taken[at..].iter().zip(&self.bytes[at..]).zip(bytes);
-            pairs.fold(true, |all, ((taken, old), new)| all & (!taken | (old == new)))
+            let taken = &self.taken[at..at + bytes.len()];
+            let mut pairs = taken.iter().zip(&self.bytes[at..]).zip(bytes);
+            is_zero(taken) || pairs.all(|((&taken, old), new)| taken == 0 || old == new)
         };
         if range.end <= self.taken.len() && agrees(range.start, name) && agrees(range.end - 1, &[0]) {
             self.bytes[range.start..range.end - 1].copy_from_slice(name);
-            self.taken[range].fill(true);
+            self.taken[range].fill(1);
             offset
         } else if name.is_empty() {
             0
@@ -30,4 +32,9 @@ impl Strings {
             (self.bytes.len() - name.len() - 1) as u32
         }
     }
+}
+
+fn is_zero(bytes: &[u8]) -> bool {
+    static ZEROS: [u8; 256] = [0; _];
+    bytes.chunks(ZEROS.len()).all(|chunk| *chunk == ZEROS[..chunk.len()])
 }

@@ -255,7 +255,7 @@ impl<'a> File<'a> {
             }
             Ok(symbol)
         };
-        records(table, size)?.enumerate().map(read).collect()
+        read_records(table, size, read)
     }
 
     /// The records of an `SHT_REL` or `SHT_RELA` section.
@@ -271,7 +271,7 @@ impl<'a> File<'a> {
             }
             Ok(relocation)
         };
-        records(section, size)?.enumerate().map(read).collect()
+        read_records(section, size, read)
     }
 
     /// The notes of every note section, or of the note segments in a file without sections.
@@ -311,11 +311,21 @@ fn name(table: &[u8], offset: u32) -> Option<&[u8]> {
     if offset == 0 && table.is_empty() { Some(b"") } else { c_string(table, offset.into()) }
 }
 
-fn records<'a>(section: &Section<'a>, size: u64) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>, ReadError> {
+/// Reads each record of a table, given with its number.
+fn read_records<T>(
+    section: &Section,
+    size: u64,
+    read: impl Fn((usize, &[u8])) -> Result<T, ReadError>,
+) -> Result<Vec<T>, ReadError> {
     if !section.size.is_multiple_of(size) {
         return Err(section.error(format_args!("its size is not a multiple of {size}, the size of an entry")));
     }
-    Ok(section.data.chunks_exact(size as usize))
+    let records = section.data.chunks_exact(size as usize);
+    let mut all = Vec::with_capacity(records.len());
+    for record in records.enumerate() {
+        all.push(read(record)?);
+    }
+    Ok(all)
 }
 
 fn section_header(record: &[u8], wide: bool) -> Section<'static> {
