@@ -1,5 +1,7 @@
 //! Writing numbers without `fmt`, and showing untrusted bytes safely.
 
+use crate::scan;
+
 /// Appends the first `length` of `bytes`. Copying a fixed number, some of them in vain, takes no call and no branch.
 #[inline(always)]
 pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], length: usize) {
@@ -71,10 +73,12 @@ pub fn push_hex_digits(out: &mut Vec<u8>, value: u64, width: u32) {
     out.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[(value >> (4 * digit)) as usize & 15]));
 }
 
-/// Like `all`, for a test that long text mostly passes. With no early exit, it looks at many bytes at a time.
+/// Like `all`, for a test that long text mostly passes. `passing` counts leading bytes that surely do, 16 at a time.
 #[inline(always)]
-pub fn every(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    bytes.iter().fold(true, |all, &byte| all & test(byte))
+fn every(bytes: &[u8], passing: impl Fn(&[u8; 16]) -> usize, test: impl Fn(u8) -> bool) -> bool {
+    let all = |some: &[u8]| some.iter().all(|&byte| test(byte));
+    let passes = |chunk: &[u8; 16]| passing(chunk) == chunk.len() || all(chunk);
+    bytes.last_chunk().map_or_else(|| all(bytes), |last| passes(last) && bytes.as_chunks().0.iter().all(passes))
 }
 
 /// Whether a name may hold this byte wherever it is written, with no quotes.
@@ -84,16 +88,14 @@ pub fn in_plain_name(byte: u8) -> bool {
 
 /// Whether each byte is [`in_plain_name`].
 pub fn is_plain_name(name: &[u8]) -> bool {
-    let all = |some: &[u8]| some.iter().all(|&byte| in_plain_name(byte));
-    let is_plain = |chunk: &[u8; 16]| crate::scan::leading_name(chunk) == chunk.len() || all(chunk);
-    name.last_chunk().map_or_else(|| all(name), |last| is_plain(last) && name.as_chunks().0.iter().all(is_plain))
+    every(name, scan::leading_name, in_plain_name)
 }
 
 /// Writes a string in double quotes, in printable ASCII, so that `Cursor::string` reads the same bytes back.
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
-    let plain = if every(bytes, is_plain) { bytes.len() } else { 0 };
+    let plain = if every(bytes, scan::leading_name, is_plain) { bytes.len() } else { 0 };
     out.extend_from_slice(&bytes[..plain]);
     for &byte in &bytes[plain..] {
         match byte {

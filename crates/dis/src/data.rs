@@ -1,7 +1,7 @@
 //! Bytes that hold no address: as strings where they read as text, and otherwise as words.
 
 use objsmith_base::scan::fetch_ahead;
-use objsmith_base::text::{every, push_hex, push_string, push_unsigned};
+use objsmith_base::text::{push_hex, push_string, push_unsigned};
 use wide::bytemuck::cast;
 use wide::{i8x16, u8x16, u16x8};
 
@@ -82,7 +82,7 @@ fn is_text(byte: u8) -> bool {
 
 #[inline(always)]
 fn may_start_text(line: &Words) -> bool {
-    (line[0] == 0) | every(&line[..SHORTEST_TEXT], is_text)
+    (line[0] == 0) | line[..SHORTEST_TEXT].iter().fold(true, |all, &byte| all & is_text(byte))
 }
 
 fn starts_text(bytes: &[u8]) -> bool {

@@ -63,8 +63,9 @@ fn words(data: &[u8]) -> Vec<u32> {
     data.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
 }
 
-fn block(name: &str, document: &Node) -> Vec<u8> {
-    let mut text = format!("\t.{name}\n").into_bytes();
+fn block(name: &str, note: &Note, document: &Node) -> Vec<u8> {
+    let mut text = Vec::with_capacity(2 * note.data.len());
+    text.extend(format!("\t.{name}\n").bytes());
     print::document(document, &mut text);
     text.extend(format!("\t.end_{name}\n").bytes());
     text
@@ -127,12 +128,12 @@ impl Disassembler<'_, '_> {
             (b"AMDGPU", NT_AMDGPU_METADATA) => {
                 let is_hsa = |document: &mut Node| print::is_standard(document) && schema::check(document).is_ok();
                 if let Some(document) = (system == System::Hsa).then(|| document(note, is_hsa)).flatten() {
-                    return Some(block("amdgpu_metadata", &document));
+                    return Some(block("amdgpu_metadata", note, &document));
                 }
                 let document = document(note, |document| print::is_standard(document))?;
                 let mut checked = document.clone();
                 (is_last && pal::normalize(&mut checked).is_ok() && checked == document)
-                    .then(|| block("amdgpu_pal_metadata", &document))?
+                    .then(|| block("amdgpu_pal_metadata", note, &document))?
             }
             (b"AMD", NT_AMD_PAL_METADATA)
                 if is_last && system == System::Pal && !words.is_empty() && note.data.len().is_multiple_of(8) =>
@@ -190,7 +191,7 @@ fn spelled_out(note: &Note) -> Vec<u8> {
             if let Some(document) = document(note, |_| true) =>
         {
             let is_hsa = document.get("amdhsa.version").is_some();
-            text.extend(block(if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" }, &document))
+            text.extend(block(if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" }, note, &document))
         }
         _ => data::print(note.data, 0, true, &mut text, &mut |_| {}),
     }

@@ -154,7 +154,7 @@ struct Writer<'a>(&'a mut Vec<u8>);
 impl Writer<'_> {
     fn key(&mut self, key: &str) -> &mut Vec<u8> {
         self.0.push(b' ');
-        self.0.extend(key.bytes());
+        self.0.extend_from_slice(key.as_bytes());
         self.0.push(b'=');
         self.0
     }
@@ -167,7 +167,7 @@ impl Writer<'_> {
     ) {
         for record in records {
             self.0.push(b'\t');
-            self.0.extend(keyword.bytes());
+            self.0.extend_from_slice(keyword.as_bytes());
             keys(self, record);
             self.0.push(b'\n');
         }
