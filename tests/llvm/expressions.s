@@ -12,6 +12,22 @@
 .short half
 later = 40
 half = later / 2
+// --- padded operands and local labels, as compilers write them
+.data
+.La: .byte 1                            ; one
+.byte 2                                 // two
+.byte 3                                 + 4 ; seven
+.byte 8                    /* a */      / 2, 5                                  , 6
+.Lb: .long .Lc-.La                      ; ahead
+.long .Lb-.La                           + 2
+.uleb128 .Lc-.Lb                        ; ahead
+.long .Lb - .La, .Lc-.Lc, .Lb-1-.La, .Lc-., .Lconstant-1
+.Lconstant = 9
+.long .Lconstant-1, .Lconstant          ; known
+.p2align 8
+.Lc: .text
+.Ld: s_mov_b32 s0, .Lb-.La              ; a literal
+s_branch .Ld                            ; back
 // --- label differences
 a: .long 0
 b: .long b-a, c-a, (c-b)*2, c-a+b-a, -(a-c), a-c, (c-a)>>2, a-a

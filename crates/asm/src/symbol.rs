@@ -196,9 +196,11 @@ impl Assembler {
 
     /// A new temporary symbol, named like `.Ltmp7`.
     pub fn temporary_symbol(&mut self) -> SymbolId {
-        let mut name = Vec::new();
+        let mut name = Vec::with_capacity(32);
         while name.is_empty() || self.find_symbol(&name).is_some() {
-            name = [self.dialect.temporary_prefix, self.listing.as_ref().map_or(b"tmp", |text| text.stem)].concat();
+            name.clear();
+            name.extend_from_slice(self.dialect.temporary_prefix);
+            name.extend_from_slice(self.listing.as_ref().map_or(b"tmp", |text| text.stem));
             objsmith_base::text::push_unsigned(&mut name, self.symbols.temporaries.into());
             self.symbols.temporaries += 1;
         }

@@ -78,6 +78,15 @@ impl<'a> Cursor<'a> {
         self.skip_blanks()
     }
 
+    /// Like `skip_blanks`, for where a compiler may pad the line up to a comment.
+    #[inline(always)]
+    pub fn skip_padding(&mut self) -> u8 {
+        if self.rest().starts_with(b"  ") {
+            self.skip_run(scan::leading_blanks);
+        }
+        self.skip_blanks()
+    }
+
     /// Passes what `leading` counts, for as long as whole vectors are left.
     #[inline(always)]
     fn skip_run(&mut self, leading: impl Fn(&[u8; 16]) -> usize) {

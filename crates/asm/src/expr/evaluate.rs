@@ -244,6 +244,10 @@ impl Assembler {
             {
                 Ok(Relocatable::symbol(symbol))
             }
+            Value::Deferred(expression) if let Some([to, from]) = self.difference_of_addresses(expression) => {
+                let unknown = Relocatable { subtract: Some(from), ..Relocatable::symbol(to) };
+                Ok(self.walk(true).distance(from, to).map_or(unknown, Relocatable::number))
+            }
             Value::Deferred(expression) => self.walk(true).node(expression),
         }
     }
@@ -265,7 +269,7 @@ impl Assembler {
     /// where it decides whether an operand takes a literal.
     pub(super) fn fold_without_labels(&self, value: Value) -> Value {
         let Value::Deferred(expression) = value else { return value };
-        if self.is_surely_an_address(expression) {
+        if self.is_surely_an_address(expression) || self.difference_of_addresses(expression).is_some() {
             return value;
         }
         self.walk(false).node(expression).and_then(|value| value.constant()).map_or(value, Value::Constant)
@@ -282,8 +286,22 @@ impl Assembler {
         if let Node::Modified(operand, _) = self.node(expression) {
             expression = operand;
         }
-        let Node::Symbol(symbol) = self.node(expression) else { return false };
-        !matches!(self.symbol(symbol).definition, Definition::Variable(_) | Definition::Constant(_))
+        self.address(expression).is_some()
+    }
+
+    /// The two symbols of `a - b`, if neither is a variable. Debug information is full of these.
+    #[inline(always)]
+    fn difference_of_addresses(&self, expression: ExprId) -> Option<[SymbolId; 2]> {
+        let Node::Binary(BinaryOp::Subtract, left, right) = self.node(expression) else { return None };
+        Some([self.address(left)?, self.address(right)?])
+    }
+
+    /// The symbol that an expression consists of, if it is no variable.
+    #[inline(always)]
+    fn address(&self, expression: ExprId) -> Option<SymbolId> {
+        let Node::Symbol(symbol) = self.node(expression) else { return None };
+        let is_set = matches!(self.symbol(symbol).definition, Definition::Variable(_) | Definition::Constant(_));
+        (!is_set).then_some(symbol)
     }
 
     /// The value with an alias replaced by the label behind it.

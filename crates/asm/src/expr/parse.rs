@@ -43,17 +43,18 @@ pub(crate) fn parse_real<F: Float>(text: &[u8]) -> Option<F> {
 }
 
 impl Assembler {
-    /// An expression that starts with a dot. Most are a compiler's label alone, which is then looked up only once.
+    /// An expression that starts with a dot. Most start with a compiler's label, which is then looked up only once.
     #[inline(never)]
     fn likely_label(&mut self, cursor: &mut Cursor) -> Result<Value> {
         let (start, mut after) = (cursor.pos, *cursor);
-        if let (name @ [_, b'L', ..], b'\n') = (after.take_symbol(), after.peek())
+        if let (name @ [_, b'L', ..], next @ (b'\n' | b' ' | b'-')) = (after.take_symbol(), after.peek())
             && let symbol = self.intern(name)
             && let Definition::Undefined | Definition::Label(_) = self.symbol(symbol).definition
         {
             self.trace.spoil();
             *cursor = after;
-            return Ok(Value::Deferred(self.written_reference(symbol, start)));
+            let label = Value::Deferred(self.written_reference(symbol, start));
+            return if next == b'\n' { Ok(label) } else { self.rest_of_expression(label, cursor) };
         }
         self.quick_expression(cursor).map_or_else(|| self.any_expression(cursor), |value| Ok(Value::Constant(value)))
     }
@@ -69,6 +70,10 @@ impl Assembler {
     fn any_expression(&mut self, cursor: &mut Cursor) -> Result<Value> {
         self.trace.spoil();
         let first = self.operand(cursor)?;
+        self.rest_of_expression(first, cursor)
+    }
+
+    fn rest_of_expression(&mut self, first: Value, cursor: &mut Cursor) -> Result<Value> {
         let value = self.operators(first, 1, cursor)?;
         let Value::Deferred(mut expression) = value else { return Ok(value) };
         if cursor.peek() == b'@' {
@@ -288,6 +293,6 @@ impl Assembler {
 
 #[inline(always)]
 fn next_operator(cursor: &mut Cursor) -> Option<(BinaryOp, u8, u8)> {
-    let first = cursor.skip_blanks();
+    let first = cursor.skip_padding();
     if BinaryOp::STARTS[first as usize] { BinaryOp::scan(first, cursor.peek_at(1)) } else { None }
 }

@@ -100,12 +100,15 @@ impl Assembler {
         Some(value)
     }
 
-    /// A number alone, before a comma or the end of the line.
+    /// A number alone, before a comma, a comment or the end of the line.
     #[inline(always)]
     pub(crate) fn lone_number(&self, cursor: &mut Cursor) -> Option<i64> {
         let first = Some(cursor.peek()).filter(u8::is_ascii_digit)?;
         let (value, end) = number(cursor.text, cursor.pos, first, cursor.syntax)?;
-        cursor.pos = matches!(byte_at(cursor.text, end), b',' | b'\n').then_some(end)?;
+        let mut after = Cursor { pos: end, ..*cursor };
+        let is_alone =
+            matches!(after.peek(), b',' | b'\n') || after.skip_padding() == b'\n' || after.at_plain_comment();
+        cursor.pos = is_alone.then_some(after.pos)?;
         Some(value)
     }
 

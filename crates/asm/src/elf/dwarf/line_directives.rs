@@ -89,6 +89,7 @@ fn location(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
         is_statement: dwarf.lines.latest.is_none_or(|latest| latest.is_statement),
         ..Position::INITIAL
     };
+    cursor.skip_padding();
     while !cursor.at_end_of_statement() {
         let start = cursor.pos;
         let mut number = |cursor: &mut Cursor, most: i64| match asm.absolute(cursor)? {
@@ -107,6 +108,7 @@ fn location(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
                 return Err(Error::new(start, format!("unknown option {}", quoted(other))).suggesting(other, known));
             }
         }
+        cursor.skip_padding();
     }
     asm.place_pending_line();
     let table = &mut asm.elf.dwarf.lines;
