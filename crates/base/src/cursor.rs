@@ -66,7 +66,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Like `skip_blanks`, for the start of a line, where there may be many.
+    /// Like `skip_blanks`, for where there may be many: at the start of a line, or before a comment.
     #[inline(always)]
     pub fn skip_indent(&mut self) -> u8 {
         self.pos += usize::from(self.peek() == b'\t');
@@ -75,15 +75,6 @@ impl<'a> Cursor<'a> {
             return byte;
         }
         self.skip_run(scan::leading_blanks);
-        self.skip_blanks()
-    }
-
-    /// Like `skip_blanks`, for where a compiler may pad the line up to a comment.
-    #[inline(always)]
-    pub fn skip_padding(&mut self) -> u8 {
-        if self.rest().starts_with(b"  ") {
-            self.skip_run(scan::leading_blanks);
-        }
         self.skip_blanks()
     }
 

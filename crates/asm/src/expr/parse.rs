@@ -293,6 +293,6 @@ impl Assembler {
 
 #[inline(always)]
 fn next_operator(cursor: &mut Cursor) -> Option<(BinaryOp, u8, u8)> {
-    let first = cursor.skip_padding();
+    let first = cursor.skip_indent();
     if BinaryOp::STARTS[first as usize] { BinaryOp::scan(first, cursor.peek_at(1)) } else { None }
 }

@@ -106,8 +106,7 @@ impl Assembler {
         let first = Some(cursor.peek()).filter(u8::is_ascii_digit)?;
         let (value, end) = number(cursor.text, cursor.pos, first, cursor.syntax)?;
         let mut after = Cursor { pos: end, ..*cursor };
-        let is_alone =
-            matches!(after.peek(), b',' | b'\n') || after.skip_padding() == b'\n' || after.at_plain_comment();
+        let is_alone = matches!(after.peek(), b',' | b'\n') || after.skip_indent() == b'\n' || after.at_plain_comment();
         cursor.pos = is_alone.then_some(after.pos)?;
         Some(value)
     }

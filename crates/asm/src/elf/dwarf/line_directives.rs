@@ -89,7 +89,7 @@ fn location(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
         is_statement: dwarf.lines.latest.is_none_or(|latest| latest.is_statement),
         ..Position::INITIAL
     };
-    cursor.skip_padding();
+    cursor.skip_indent();
     while !cursor.at_end_of_statement() {
         let start = cursor.pos;
         let mut number = |cursor: &mut Cursor, most: i64| match asm.absolute(cursor)? {
@@ -108,7 +108,7 @@ fn location(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
                 return Err(Error::new(start, format!("unknown option {}", quoted(other))).suggesting(other, known));
             }
         }
-        cursor.skip_padding();
+        cursor.skip_indent();
     }
     asm.place_pending_line();
     let table = &mut asm.elf.dwarf.lines;
