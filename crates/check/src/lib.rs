@@ -25,10 +25,12 @@ pub fn check(object: &CodeObject, assembled_for: Option<Isa>) -> Vec<Finding> {
     declarations::check(object, &mut report);
     references::check(object, &mut report);
     if object.gpu.processor.is_some() {
-        let code = code::Code::read(object, assembled_for, &mut report);
-        counters::check(&code, &mut report);
-        wait_states::check(&code, &mut report);
-        resources::check(&code, &mut report);
+        let mut rules = wait_states::Rules::of(object.gpu.name());
+        code::Code::read(object, assembled_for, &mut report, &mut |code, report| {
+            counters::check(code, report);
+            wait_states::check(code, &mut rules, report);
+            resources::check(code, report);
+        });
     }
     report.finish()
 }

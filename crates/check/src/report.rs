@@ -65,7 +65,9 @@ impl<'a> Report<'a> {
             Site { section, offset, symbol: name.to_vec(), symbol_offset: offset - start }
         };
         self.found.sort_by_key(|found| found.0);
-        self.found.dedup();
+        // Code that several parts reach is checked with each.
+        let mut seen = HashSet::new();
+        self.found.retain(|(place, rule, message)| seen.insert((*place, rule.name, message.clone())));
         self.found.into_iter().map(|(place, rule, message)| Finding { rule, message, site: place.map(site) }).collect()
     }
 }

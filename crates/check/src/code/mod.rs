@@ -4,6 +4,7 @@ mod encoding;
 pub mod op;
 pub mod registers;
 mod walk;
+mod words;
 
 use objsmith_amdgpu::code_object::{CodeObject, Kernel};
 use objsmith_amdgpu_isa::Isa;
@@ -25,6 +26,21 @@ pub(crate) struct Code<'a> {
 }
 
 impl Code<'_> {
+    fn count_arrivals(&mut self) {
+        self.arrivals.resize(self.ops.len(), 0);
+        for index in self.ops.iter().flat_map(Op::next).flatten().chain(self.roots.iter().copied()) {
+            self.arrivals[index as usize] = self.arrivals[index as usize].saturating_add(1);
+        }
+    }
+
+    fn clear(&mut self) {
+        self.ops.clear();
+        self.uses.clear();
+        self.kernels.clear();
+        self.roots.clear();
+        self.arrivals.clear();
+    }
+
     pub fn op(&self, index: u32) -> &Op {
         &self.ops[index as usize]
     }

@@ -9,15 +9,11 @@ use objsmith_obj::elf::consts::*;
 use super::Code;
 use super::encoding::Validator;
 use super::op::Op;
+use super::words::{Word, Words};
 use crate::report::*;
 
-/// What a word of a code section has turned out to be.
-#[derive(Clone, Copy, PartialEq)]
-enum Word {
-    Unread,
-    Start(u32),
-    Inside,
-}
+/// The graph of so many instructions stays in the processor's cache.
+const PART_SIZE: usize = 2048;
 
 /// How sure it is that a path is code, which decides what is worth reporting on it.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +48,10 @@ struct Walker<'a, 'r, 'o> {
     report: &'r mut Report<'o>,
     /// For waves of 64, then of 32.
     isas: [Isa; 2],
-    words: Vec<Vec<Word>>,
+    words: Words,
+    /// How many of the part's instructions an earlier part had too.
+    read_again: usize,
+    check: &'r mut dyn FnMut(&Code, &mut Report),
     /// Where a kernel starts or a function's symbol ends, so that control must not fall past.
     boundaries: HashSet<Place>,
     functions: HashSet<Place>,
@@ -63,7 +62,14 @@ struct Walker<'a, 'r, 'o> {
 }
 
 impl<'a> Code<'a> {
-    pub fn read(object: &'a CodeObject<'a>, assembled_for: Option<Isa>, report: &mut Report) -> Code<'a> {
+    /// Calls `check` with each part of the graph, so that a large library is never held whole. A part takes whole
+    /// kernels and functions, with all that they reach, until it has `PART_SIZE` instructions.
+    pub fn read(
+        object: &'a CodeObject<'a>,
+        assembled_for: Option<Isa>,
+        report: &mut Report,
+        check: &mut dyn FnMut(&Code, &mut Report),
+    ) {
         let processor = object.gpu.processor.unwrap_or(Processor::GENERIC);
         let modes = |wave32: bool| Modes { wave32, wave64: !wave32, true16: Some(processor.has(Feature::GFX11)) };
         let isas = [false, processor.has(Feature::GFX10)].map(|wave32| Isa::new(processor, modes(wave32)));
@@ -76,14 +82,13 @@ impl<'a> Code<'a> {
             roots: Vec::new(),
             arrivals: Vec::new(),
         };
-        let word_count = |section: &objsmith_obj::elf::Section| {
-            if section.flags & SHF_EXECINSTR == 0 { 0 } else { section.data.len() / 4 }
-        };
         let mut walker = Walker {
             code,
             report,
             isas,
-            words: object.file.sections.iter().map(|section| vec![Word::Unread; word_count(section)]).collect(),
+            words: Words::new(object),
+            read_again: 0,
+            check,
             boundaries: object
                 .kernels
                 .iter()
@@ -99,13 +104,7 @@ impl<'a> Code<'a> {
         let all_wave64 = !object.kernels.is_empty()
             && object.kernels.iter().all(|kernel| object.descriptor(kernel).wave_size() == 64);
         walker.walk_all(assembled_for.map_or(!all_wave64, |isa| isa.is_wave32()));
-
-        let mut code = walker.code;
-        code.arrivals = vec![0; code.ops.len()];
-        for index in code.ops.iter().flat_map(Op::next).flatten().chain(code.roots.iter().copied()) {
-            code.arrivals[index as usize] = code.arrivals[index as usize].saturating_add(1);
-        }
-        code
+        walker.end_part();
     }
 }
 
@@ -136,32 +135,44 @@ impl Walker<'_, '_, '_> {
             self.walk(place, Owner::Function, is_wave32);
         }
         let has_kernel: HashSet<usize> = object.kernels.iter().filter_map(|kernel| Some(kernel.entry?.0)).collect();
-        for section in 0..self.words.len() {
-            if self.word((section, 0)) == Some(Word::Unread)
+        for section in 0..object.file.sections.len() {
+            if self.words.get((section, 0)) == Some(Word::Unread)
                 && !data.contains(&(section, 0))
                 && !has_kernel.contains(&section)
             {
                 self.walk((section, 0), Owner::Function, is_wave32);
             }
         }
-        for section in (0..self.words.len()).filter(|_| self.has_blind_jump).collect::<Vec<_>>() {
-            let first = self.words[section].iter().position(|&word| word != Word::Unread).unwrap_or(usize::MAX);
-            for index in first..self.words[section].len() {
-                let is_zero = object.file.sections[section].data[4 * index..][..4] == [0; 4];
-                if self.words[section][index] == Word::Unread && !is_zero {
-                    self.walk((section, 4 * index as u64), Owner::Guess, is_wave32);
+        for section in (0..object.file.sections.len()).filter(|_| self.has_blind_jump).collect::<Vec<_>>() {
+            let mut follows_code = false;
+            for place in self.words.places(section) {
+                let is_zero = object.file.sections[section].data[place.1 as usize..][..4] == [0; 4];
+                if self.words.get(place) != Some(Word::Unread) {
+                    follows_code = true;
+                } else if follows_code && !is_zero {
+                    self.walk(place, Owner::Guess, is_wave32);
                 }
             }
         }
     }
 
-    fn word(&self, (section, offset): Place) -> Option<Word> {
-        self.words[section].get(usize::try_from(offset / 4).ok()?).copied().filter(|_| offset % 4 == 0)
+    /// Has the graph checked, and starts an empty one.
+    fn end_part(&mut self) {
+        self.code.count_arrivals();
+        (self.check)(&self.code, self.report);
+        self.words.end_part(self.code.ops.len() as u32);
+        self.code.clear();
+        self.read_again = 0;
     }
 
     /// Reads all that can be reached from `place`, and returns the instruction there.
     fn walk(&mut self, place: Place, owner: Owner, is_wave32: bool) -> Option<u32> {
-        self.word(place)?;
+        // A part is at least half new, so shared code cannot make the work grow faster than the object.
+        if self.code.ops.len() >= PART_SIZE.max(2 * self.read_again) {
+            self.end_part();
+        }
+        // Each kernel must have room for all that it reaches. A function needs checking only once.
+        self.words.get(place).filter(|&word| word != Word::EarlierStart || owner != Owner::Function)?;
         self.paths.push(Path { place, edge: Edge::Root, owner, is_wave32, high_bits: 0 });
         while let Some(mut path) = self.paths.pop() {
             // The addresses that pairs of SGPRs hold, as far as straight code shows them.
@@ -170,7 +181,7 @@ impl Walker<'_, '_, '_> {
                 path = next;
             }
         }
-        if let Some(Word::Start(index)) = self.word(place) { Some(index) } else { None }
+        if let Some(Word::Start(index)) = self.words.get(place) { Some(index) } else { None }
     }
 
     fn link(&mut self, edge: Edge, to: u32) {
@@ -188,7 +199,7 @@ impl Walker<'_, '_, '_> {
     /// Reads one instruction, and returns the path that falls through it.
     fn step(&mut self, path: Path, addresses: &mut HashMap<u16, Place>) -> Option<Path> {
         let (object, (section, offset)) = (self.code.object, path.place);
-        let (word, isa) = (self.word(path.place), self.isas[usize::from(path.is_wave32)]);
+        let (word, isa) = (self.words.get(path.place), self.isas[usize::from(path.is_wave32)]);
         let at_boundary = matches!(path.edge, Edge::FallsFrom(_))
             && offset.is_multiple_of(4)
             && self.boundaries.contains(&path.place);
@@ -200,6 +211,7 @@ impl Walker<'_, '_, '_> {
             }
             Some(Word::Inside) => return self.astray(path, Some("the middle of an instruction")),
             None => return self.astray(path, None),
+            Some(Word::EarlierStart) => self.read_again += 1,
             Some(Word::Unread) => {}
         }
         let bytes = &object.file.sections[section].data[offset as usize..];
@@ -219,8 +231,7 @@ impl Walker<'_, '_, '_> {
             return self.astray(path, None);
         }
         let (index, size) = (self.code.ops.len() as u32, self.inst.bytes().len());
-        let words = &mut self.words[section][offset as usize / 4..][..size / 4];
-        if words.iter().any(|&word| word != Word::Unread) {
+        if !self.words.claim(path.place, size, index) {
             if path.owner != Owner::Guess {
                 self.report.add(
                     BAD_BRANCH,
@@ -230,8 +241,6 @@ impl Walker<'_, '_, '_> {
             }
             return None;
         }
-        words.fill(Word::Inside);
-        words[0] = Word::Start(index);
         if let Some((rule, message)) =
             (path.owner != Owner::Guess).then(|| self.validator.fault(&isa, &self.inst)).flatten()
         {

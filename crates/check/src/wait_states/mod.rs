@@ -5,27 +5,21 @@ mod rules;
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use objsmith_amdgpu_isa::{Family, Feature, WAIT_STATE_RULES};
-use rules::{Membership, Role, Rule, Rules};
+use objsmith_amdgpu_isa::{Family, Feature};
+pub(crate) use rules::Rules;
+use rules::{Role, Rule};
 
 use crate::code::Code;
 use crate::code::op::Op;
 use crate::code::registers::{Named, Use};
 use crate::report::{Report, WAIT_STATES};
 
-pub(crate) fn check(code: &Code, report: &mut Report) {
-    let rules =
-        Rules::parse(WAIT_STATE_RULES, code.object.gpu.name()).expect("a test parses the rules for every processor");
+pub(crate) fn check(code: &Code, rules: &mut Rules, report: &mut Report) {
     if rules.all.is_empty() {
         return;
     }
-    let mut known = HashMap::new();
-    let member = |op: &Op| {
-        *known
-            .entry((op.mnemonic.as_ptr(), op.mnemonic.len(), op.properties))
-            .or_insert_with(|| rules.membership(op.mnemonic, op.properties))
-    };
-    let members: Vec<Membership> = code.ops.iter().map(member).collect();
+    let kinds: Vec<u32> = code.ops.iter().map(|op| rules.kind(op.mnemonic, op.properties)).collect();
+    let membership = |index: u32| &rules.memberships[kinds[index as usize] as usize];
     let longest_nop = if code.isa.has(Feature::GFX8) { 15 } else { 7 };
     // By the second instruction: how many wait states it lacks, and why.
     let mut faults: HashMap<u32, (u8, String)> = HashMap::new();
@@ -33,12 +27,12 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
     // matrix unit is free.
     let mut near: Vec<(u32, u8, u8)> = Vec::new();
 
-    for (first, member) in code.ops.iter().zip(&members).filter(|(_, member)| member.reach > 0) {
+    for (first, member) in code.ops.iter().zip((0..).map(membership)).filter(|(_, member)| member.reach > 0) {
         near.clear();
         near.extend(first.next().into_iter().flatten().map(|next| (next, 0, member.passes.saturating_sub(1))));
         let mut visited = 0;
         while let Some(&(index, passed, busy_until)) = near.get(visited) {
-            let (second, mut candidates) = (code.op(index), member.sides[0] & members[index as usize].sides[1]);
+            let (second, mut candidates) = (code.op(index), member.sides[0] & membership(index).sides[1]);
             while candidates != 0 {
                 let rule = &rules.all[candidates.trailing_zeros() as usize];
                 let needed = rule.wait_states(member.passes);
@@ -57,7 +51,7 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
                 candidates &= candidates - 1;
             }
             // A matrix instruction cannot issue until the one before it has made its passes.
-            let passes = members[index as usize].passes;
+            let passes = membership(index).passes;
             let issued = if passes > 0 { passed.max(busy_until) } else { passed };
             let busy_until = if passes > 0 { issued + passes } else { busy_until };
             let passed = issued

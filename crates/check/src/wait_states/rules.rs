@@ -1,7 +1,9 @@
 //! Reads `wait_states.rules`, which explains its own format.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use hashbrown::HashMap;
+use objsmith_amdgpu_isa::WAIT_STATE_RULES;
 
 use crate::code::op::property;
 use crate::code::registers::*;
@@ -48,8 +50,12 @@ pub(super) struct Membership {
 
 /// The rules for one processor.
 #[derive(Default)]
-pub(super) struct Rules {
-    pub all: Vec<Rule>,
+pub(crate) struct Rules {
+    pub(super) all: Vec<Rule>,
+    /// By the number that `kind` gives.
+    pub(super) memberships: Vec<Membership>,
+    /// By a mnemonic's address and length, which are quicker to hash than its text, and the properties.
+    kinds: HashMap<(usize, usize, u16), u32>,
     classes: HashMap<&'static str, Vec<&'static str>>,
     passes: Vec<(u8, Vec<&'static str>)>,
 }
@@ -64,8 +70,12 @@ fn matches_glob(pattern: &str, text: &str) -> bool {
 }
 
 impl Rules {
+    pub fn of(processor: &str) -> Rules {
+        Rules::parse(WAIT_STATE_RULES, processor).expect("a test parses the rules for every processor")
+    }
+
     /// An `Err` is the line at fault.
-    pub fn parse(text: &'static str, processor: &str) -> Result<Rules, &'static str> {
+    fn parse(text: &'static str, processor: &str) -> Result<Rules, &'static str> {
         let (mut rules, mut targets) = (Rules::default(), HashMap::new());
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -150,7 +160,18 @@ impl Rules {
             && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(holds)
     }
 
-    pub fn membership(&self, mnemonic: &str, properties: u16) -> Membership {
+    /// A number for the instructions with this mnemonic and these properties, which the rules treat alike.
+    pub(super) fn kind(&mut self, mnemonic: &'static str, properties: u16) -> u32 {
+        let key = (mnemonic.as_ptr().addr(), mnemonic.len(), properties);
+        self.kinds.get(&key).copied().unwrap_or_else(|| {
+            let kind = self.memberships.len() as u32;
+            self.memberships.push(self.membership(mnemonic, properties));
+            self.kinds.insert(key, kind);
+            kind
+        })
+    }
+
+    fn membership(&self, mnemonic: &str, properties: u16) -> Membership {
         let passes = self.passes.iter().find(|(_, patterns)| self.matches(patterns, mnemonic, properties));
         let mut member = Membership { passes: passes.map_or(0, |&(passes, _)| passes), ..Membership::default() };
         for (bit, rule) in self.all.iter().enumerate() {
@@ -165,7 +186,7 @@ impl Rules {
 
 #[cfg(test)]
 mod tests {
-    use objsmith_amdgpu_isa::{Processor, WAIT_STATE_RULES};
+    use objsmith_amdgpu_isa::Processor;
 
     use super::*;
 
@@ -182,8 +203,7 @@ mod tests {
 
     #[test]
     fn passes_depend_on_the_generation() {
-        let passes =
-            |processor, mnemonic| Rules::parse(WAIT_STATE_RULES, processor).unwrap().membership(mnemonic, 0).passes;
+        let passes = |processor, mnemonic| Rules::of(processor).membership(mnemonic, 0).passes;
         assert_eq!(passes("gfx90a", "v_mfma_f32_32x32x8f16"), 16);
         assert_eq!(passes("gfx942", "v_mfma_f32_32x32x8_f16"), 8);
         assert_eq!(passes("gfx942", "v_mfma_f32_4x4x4_16b_f16"), 2);
