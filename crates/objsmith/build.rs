@@ -9,6 +9,16 @@ const OPT_OUT: &str = "OBJSMITH_DYNAMIC";
 /// A file that is written through a mapping stays in the page cache as single pages, which are slower to map again.
 const WRITE_OUTPUT: &str = "-Wl,--no-mmap-output-file";
 
+const ENTRY: &str = "*crt1.o(.text) *crtbegin*.o(.text) *libgcc_eh.a:unwind-dw2-fde-dip.o(.text) *(.text.main)\n";
+/// Takes the large tables from among the constants that every run reads. Those that the GPU's assembler reads all over
+/// come first.
+const TABLES_APART: &str = "SECTIONS { .rodata.tables : {
+*(.rodata.*amdgpu_isa6tables*PROCESSORS* .rodata.*amdgpu_isa6tables*MNEMONIC* .rodata.*amdgpu_isa6tables*SLOTS*)
+*(.rodata.*amdgpu_isa6tables*CHOICES* .rodata.*amdgpu_isa6tables*CANDIDATES*)
+*(.rodata.*amdgpu_isa6tables*) *(.rodata.*isa6tables*) *(.rodata.*zmij* .rodata.*dec2flt*)
+*libc.a:C-ctype.o(.rodata) *libc.a:fpioconst.o(.rodata)
+} } INSERT AFTER .rodata;";
+
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
@@ -43,7 +53,7 @@ fn hot_functions_together(folder: &Path) -> io::Result<Vec<String>> {
         let patterns = symbols.iter().map(|symbol| format!(".text.{symbol} .text.unlikely.{symbol}\n"));
         if symbols.is_empty() { String::new() } else { format!("*(\n{})\n", String::from_iter(patterns)) }
     };
-    let mut rules = String::from("*crt1.o(.text) *crtbegin*.o(.text) *libgcc_eh.a:unwind-dw2-fde-dip.o(.text)\n");
+    let mut rules = String::from(ENTRY);
     for group in groups() {
         let (members, symbols): (Vec<_>, Vec<_>) = group.partition(|name| name.ends_with(".o"));
         rules.extend(members.iter().map(|member| format!("*libc.a:{member}(.text .text.*)\n")));
@@ -52,7 +62,8 @@ fn hot_functions_together(folder: &Path) -> io::Result<Vec<String>> {
     // With another compiler or lock file, only these match. They take in a generic function's other copies too.
     rules.extend(groups().map(|group| sections(group.filter_map(without_hashes).collect())));
     let script = folder.join("hot.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{rules}}} }} INSERT AFTER .text;\n"))?;
+    let code = format!("SECTIONS {{ .text.hot : {{\n{rules}}} }} INSERT BEFORE .text;\n");
+    fs::write(&script, code + TABLES_APART)?;
     Ok(vec![format!("-T{}", script.display())])
 }
 

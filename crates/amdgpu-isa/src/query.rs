@@ -2,6 +2,9 @@
 
 use std::hint::select_unpredictable;
 
+use wide::bytemuck::cast;
+use wide::{i16x8, u16x8};
+
 use crate::constant::{self, Constant};
 use crate::inst::{FIRST_VECTOR, Operand, Operation, mark};
 use crate::modifier::Mod;
@@ -111,13 +114,14 @@ impl Inst {
     /// One more than the highest number that an operand names among the scalar, vector and accumulator registers.
     #[inline(always)]
     pub fn registers_named(&self, isa: &Isa) -> [u16; 3] {
-        let mut ends = EndsByClass::default();
-        self.first.raise_to_registers(isa, &mut ends);
+        let mut ends = self.first.register_ends(isa);
         if self.is_dual {
-            self.second.raise_to_registers(isa, &mut ends);
+            ends = ends.max(self.second.register_ends(isa));
         }
-        let count = |class| ends[lane(class)].saturating_sub(FIRST_VECTOR as u16);
-        [ends[lane(class::SGPR)], count(class::VGPR).max(count(class::HALF)), count(class::AGPR)]
+        let first = FIRST_VECTOR as u16;
+        let [vectors, scalars, accumulators, ..] =
+            cast::<_, u16x8>(ends).saturating_sub(cast([first, 0, first, 0, 0, 0, 0, 0])).to_array();
+        [scalars, vectors, accumulators]
     }
 
     /// Calls `visit` with each operand as written, an image address part by part, then with the vcc, m0 and exec
@@ -178,27 +182,30 @@ impl Inst {
 }
 
 impl Operation {
-    /// Classes come in no order that a processor could predict, so there is no branch on them.
+    /// One more than the highest source code of the vector, scalar and accumulator registers. Classes come in no order
+    /// that a processor could predict, so there is no branch on them.
     #[inline(always)]
-    fn raise_to_registers(&self, isa: &Isa, ends: &mut EndsByClass) {
-        for operand in &*self.operands {
+    fn register_ends(&self, isa: &Isa) -> i16x8 {
+        const LANES: [u64; 17] = {
+            let mut lanes = [0; _];
+            lanes[class::VGPR.ilog2() as usize] = 1;
+            lanes[class::HALF.ilog2() as usize] = 1;
+            lanes[class::SGPR.ilog2() as usize] = 1 << 16;
+            lanes[class::AGPR.ilog2() as usize] = 1 << 32;
+            lanes
+        };
+        let raised = |ends: i16x8, class: u16, end: u32| {
+            ends.max(cast([u64::from(end) * LANES[class.trailing_zeros() as usize], 0]))
+        };
+        let ends = self.operands.iter().fold(i16x8::ZERO, |ends, operand| {
             let end = operand.code().wrapping_add(operand.registers.into());
             let is_named_scalar = (u32::from(isa.sgprs) + 1..FIRST_VECTOR).contains(&end);
-            let most = &mut ends[lane(operand.class)];
-            *most = select_unpredictable(is_named_scalar, 0, end as u16).max(*most);
+            raised(ends, operand.class, select_unpredictable(is_named_scalar, 0, end))
+        });
+        if self.summary.classes & class::LIST == 0 {
+            return ends;
         }
-        if self.summary.classes & class::LIST != 0 {
-            let listed =
-                self.list.iter().map(|&(first, count)| FIRST_VECTOR as u16 + u16::from(first) + u16::from(count));
-            ends[lane(class::VGPR)] = listed.fold(ends[lane(class::VGPR)], u16::max);
-        }
+        let end = |&(first, count): &(u8, u8)| FIRST_VECTOR + u32::from(first) + u32::from(count);
+        self.list.iter().fold(ends, |ends, run| raised(ends, class::VGPR, end(run)))
     }
-}
-
-/// For each class of registers, one more than the highest source code. The other lanes hold anything.
-type EndsByClass = [u16; 16];
-
-#[inline(always)]
-fn lane(class: u16) -> usize {
-    (class | class::MARKED).trailing_zeros() as usize
 }

@@ -45,6 +45,14 @@ pub(crate) fn in_order(value: u64, width: u8, big_endian: bool) -> [u8; 8] {
     if big_endian { value.wrapping_shl(64 - 8 * width as u32).to_be_bytes() } else { value.to_le_bytes() }
 }
 
+/// Code of four to eight bytes, as most is, padded with no branch on its length.
+#[inline(always)]
+pub(crate) fn short_code(code: &[u8]) -> Option<[u8; 8]> {
+    let word = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+    let (first, last) = (word(code.first_chunk()?), word(code.last_chunk()?));
+    (code.len() <= 8).then(|| (first | last << (8 * (code.len() - 4))).to_le_bytes())
+}
+
 /// Whether a value fits `width` bytes, as a signed or as an unsigned number.
 pub(crate) fn fits(value: i64, width: u8) -> bool {
     width >= 8 || (-(1 << (8 * width - 1))..1 << (8 * width)).contains(&value)
@@ -61,10 +69,9 @@ impl Assembler {
         }
         let section = self.section_mut(self.current);
         section.has_instructions = true;
-        match *bytes {
-            [a, b, c, d] => section.data.extend_from_slice(&[a, b, c, d]),
-            [a, b, c, d, e, f, g, h] => section.data.extend_from_slice(&[a, b, c, d, e, f, g, h]),
-            _ => section.data.extend_from_slice(bytes),
+        match short_code(bytes) {
+            Some(padded) => push_first(&mut section.data, padded, bytes.len()),
+            None => section.data.extend_from_slice(bytes),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Mixes two words for a hash: each bit of the result depends on most bits of both.
 #[inline(always)]
-pub(crate) fn folded_product(a: u64, b: u64) -> u64 {
+fn folded_product(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }

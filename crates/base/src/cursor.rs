@@ -234,19 +234,18 @@ impl<'a> Cursor<'a> {
         self.seek(scan::line_breaks, |byte| matches!(byte, b'\n' | b'\r'));
     }
 
-    /// Passes the rest of the line, and then indents, empty lines and plain comments. Returns the byte that follows,
-    /// which near the end of the text may be a blank.
+    /// Passes indents, empty lines and plain comments. Returns the byte that follows, which near the end of the text
+    /// may be a blank.
     #[inline(always)]
-    pub fn next_line_of_code(&mut self) -> u8 {
+    pub fn skip_to_code(&mut self) -> u8 {
         loop {
-            if self.peek() != b'\n' {
-                self.seek_end_of_line();
-            }
-            self.pos += 1;
             self.skip_run(scan::leading_blanks);
-            if !self.at_plain_comment() && (self.peek() != b'\n' || self.at_end_of_text()) {
+            if self.at_plain_comment() {
+                self.seek_end_of_line();
+            } else if self.peek() != b'\n' || self.at_end_of_text() {
                 return self.peek();
             }
+            self.pos += 1;
         }
     }
 

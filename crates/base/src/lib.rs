@@ -9,6 +9,7 @@ pub mod finding;
 mod literal;
 pub mod refusal;
 pub mod scan;
+pub mod spelling;
 mod syntax;
 pub mod text;
 mod value;

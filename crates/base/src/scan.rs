@@ -7,6 +7,8 @@ use crate::Syntax;
 
 /// As many bytes as most statements fit in.
 pub type Block = [u8; 32];
+/// As many as nearly all of a compiler's instructions fit in.
+pub type LongBlock = [u8; 48];
 
 #[inline(always)]
 fn halves(block: &Block) -> [u8x16; 2] {
@@ -33,11 +35,11 @@ fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
     cast(moved.simd_gt(i8x16::splat((0x7e - (last - first)) as i8)))
 }
 
-/// A bit for each byte in which the two blocks differ.
 #[inline(always)]
-pub fn differences(a: &Block, b: &Block) -> u32 {
-    let ([a_low, a_high], [b_low, b_high]) = (halves(a), halves(b));
-    !(a_low.simd_eq(b_low).to_bitmask() | a_high.simd_eq(b_high).to_bitmask() << 16)
+fn marked_in_long(block: &LongBlock, test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let part =
+        |index: usize| u64::from(test(u8x16::from_array(block.as_chunks().0[index])).to_bitmask()) << (16 * index);
+    part(0) | part(1) | part(2)
 }
 
 /// A bit for each byte that may end a statement or start a comment.
@@ -51,9 +53,16 @@ pub(crate) fn possible_ends(block: &Block, syntax: &Syntax) -> u32 {
 
 /// A cheaper `possible_ends`, for a caller that checks its guess: it misses a separator, and marks `\v` and `\f` too.
 #[inline(always)]
-pub fn likely_ends(block: &Block, syntax: &Syntax) -> u32 {
+pub fn likely_ends(block: &LongBlock, syntax: &Syntax) -> u64 {
     let [comment, _] = halves(&syntax.ends);
-    marked(block, |bytes| within(bytes, b'\n', b'\r') | is(bytes, b'/') | bytes.simd_eq(comment))
+    marked_in_long(block, |bytes| within(bytes, b'\n', b'\r') | is(bytes, b'/') | bytes.simd_eq(comment))
+}
+
+/// How many bytes stand before the first line feed.
+#[inline(always)]
+pub fn line_length(block: &LongBlock) -> Option<usize> {
+    let length = marked_in_long(block, |bytes| is(bytes, b'\n')).trailing_zeros() as usize;
+    (length < block.len()).then_some(length)
 }
 
 #[inline(always)]
@@ -75,7 +84,7 @@ pub(crate) fn leading_blanks(bytes: &[u8; 16]) -> usize {
 
 /// How many of the bytes, from the first, are letters, digits, `_` or `.`, which continue a name in every dialect.
 #[inline(always)]
-pub(crate) fn leading_name(bytes: &[u8; 16]) -> usize {
+pub fn leading_name(bytes: &[u8; 16]) -> usize {
     in_any_name(u8x16::from_array(*bytes)).to_bitmask().trailing_ones() as usize
 }
 
@@ -88,22 +97,6 @@ pub fn leading_long_name(block: &Block) -> usize {
 #[inline(always)]
 fn in_any_name(bytes: u8x16) -> u8x16 {
     within(bytes | u8x16::splat(0x20), b'a', b'z') | within(bytes, b'0', b'9') | is(bytes, b'_') | is(bytes, b'.')
-}
-
-/// The first `length` bytes of a block, and then zeros.
-#[inline(always)]
-pub fn padded_words(block: &Block, length: usize) -> [u64; 4] {
-    static MASKS: [Block; 33] = {
-        let (mut masks, mut length) = ([[0; _]; _], 1);
-        while length < masks.len() {
-            masks[length] = masks[length - 1];
-            masks[length][length - 1] = u8::MAX;
-            length += 1;
-        }
-        masks
-    };
-    let word = |block: &Block, index: usize| u64::from_le_bytes(block.as_chunks().0[index]);
-    std::array::from_fn(|index| word(block, index) & word(&MASKS[length], index))
 }
 
 /// For a loop that has reached `position` in a large input. The processor's own prefetching stops at each page's end.
@@ -123,8 +116,11 @@ mod tests {
             let bit = |is_marked: bool| u32::from(is_marked) << place;
             assert_eq!(possible_ends(&among(b'a'), Syntax::AMDGPU), bit(b"\n\r/;".contains(&byte)));
             assert_eq!(possible_ends(&among(b'a'), Syntax::AIX), bit(b"\n\r/;#".contains(&byte)));
-            assert_eq!(likely_ends(&among(b'a'), Syntax::AIX), bit(b"\n\x0b\x0c\r/#".contains(&byte)));
-            assert_eq!(differences(&among(b'a'), &[b'a'; 32]), bit(byte != b'a'));
+            for place in [place, place + 16] {
+                let block = std::array::from_fn(|index| if index == place { byte } else { b'a' });
+                assert_eq!(likely_ends(&block, Syntax::AIX), u64::from(b"\n\x0b\x0c\r/#".contains(&byte)) << place);
+                assert_eq!(line_length(&block), (byte == b'\n').then_some(place));
+            }
             let length = |continues: bool| if continues { 16 } else { place.min(16) };
             let in_name = byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
             assert_eq!(leading_name(among(b'a').first_chunk().unwrap()), length(in_name));

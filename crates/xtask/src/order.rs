@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::tools::{self, root};
-use crate::workloads;
+use crate::tools::{self, Call, call, root};
+use crate::workloads::{self, Workload};
 
 const LIST: &str = "crates/objsmith/hot_functions.txt";
 const HEADER: &str = "# Written by `cargo xtask order`. A name that is stale or missing costs only a little time.\n";
-/// Each workload's group has the functions that no earlier one called.
-const GROUPS: [&str; 4] = ["small", "compiled", "macros", "disassembly"];
+/// Unlike the workloads' kernels, a library calls what it does not define, and has strings.
+const LIBRARY: &str = "void warn(constant char *), fail(constant char *, float);
+void inner(int n) { if (n) warn(\"odd\"); }
+void outer(int n) { inner(n); fail(\"short\", n * 0.1f); }";
 
 /// The member of `libc.a` that defines each function. Its functions have no sections of their own.
 fn libc_members() -> Result<HashMap<String, String>> {
@@ -28,13 +31,32 @@ fn libc_members() -> Result<HashMap<String, String>> {
     Ok(symbols.lines().filter_map(entry).collect())
 }
 
+/// The runs to learn from, with their inputs written into `folder`.
+fn runs(objsmith: &Path, folder: &Path) -> Result<[(&'static str, Call); 6]> {
+    let standard = workloads::standard(1, folder, objsmith)?;
+    let named = |name| {
+        let workload = standard.iter().find(|workload| workload.name == name).context("no such workload")?;
+        anyhow::Ok((name, workload.ours.clone()))
+    };
+    fs::write(folder.join("library.s"), workloads::compile(LIBRARY, "gfx942", "-O2", folder)?)?;
+    fs::write(folder.join("debug.s"), workloads::compiled(20, "gfx90a", "-O2 -g", folder)?)?;
+    tools::run(&call(objsmith, "build debug.s -o debug.hsaco"), folder)?;
+    Ok([
+        ("library", Workload::assembling("library", "library.s", folder, objsmith)?.ours),
+        named("small")?,
+        named("compiled")?,
+        named("macros")?,
+        named("disassembly")?,
+        ("disassembly with debug information", call(objsmith, "dis debug.hsaco")),
+    ])
+}
+
 pub fn run() -> Result<()> {
     let (objsmith, scratch, members) = (tools::objsmith("release")?, tempfile::tempdir()?, libc_members()?);
-    let workloads = workloads::standard(1, scratch.path(), &objsmith)?;
     let (mut list, mut listed) = (HEADER.to_string(), BTreeSet::new());
-    for name in GROUPS {
-        let workload = workloads.iter().find(|workload| workload.name == name).context("no such workload")?;
-        let profile = tools::profile(&workload.ours, "--demangle=no --separate-recs=1", scratch.path())?;
+    // Each run's group has the functions that no earlier one called.
+    for (name, run) in runs(&objsmith, scratch.path())? {
+        let profile = tools::profile(&run, "--demangle=no --separate-recs=1", scratch.path())?;
         let symbols = profile.lines().filter_map(|line| line.strip_prefix("fn=")?.split(".llvm.").next());
         let is_rust = |symbol: &&str| symbol.starts_with("_ZN") || symbol.starts_with("_R");
         let listed_as = |symbol: &str| members.get(symbol).cloned().or(Some(symbol).filter(is_rust).map(String::from));

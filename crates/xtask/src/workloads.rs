@@ -99,11 +99,16 @@ pub fn compiled(copies: usize, cpu: &str, options: &str, folder: &Path) -> Resul
         let renames = NAMES.split(' ').map(|name| format!("#undef {name}\n#define {name} {name}{copy}\n"));
         renames.collect::<String>() + &kernels
     };
-    fs::write(folder.join("copies.cl"), (0..copies).map(copy).collect::<String>())?;
+    compile(&(0..copies).map(copy).collect::<String>(), cpu, options, folder)
+}
+
+/// What clang writes for a source in OpenCL C.
+pub fn compile(source: &str, cpu: &str, options: &str, folder: &Path) -> Result<String> {
+    fs::write(folder.join("clang.cl"), source)?;
     let flags =
-        format!("--target=amdgcn-amd-amdhsa -mcpu={cpu} -nogpulib -cl-std=CL2.0 -w {options} -S copies.cl -o copies.s");
+        format!("--target=amdgcn-amd-amdhsa -mcpu={cpu} -nogpulib -cl-std=CL2.0 -w {options} -S clang.cl -o clang.s");
     tools::run(&call("clang-22", &flags), folder)?;
-    Ok(header(cpu) + &fs::read_to_string(folder.join("copies.s"))?)
+    Ok(header(cpu) + &fs::read_to_string(folder.join("clang.s"))?)
 }
 
 /// Writes the standard inputs into `folder`, at `scale` times their usual size.

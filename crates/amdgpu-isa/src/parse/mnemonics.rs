@@ -1,5 +1,8 @@
 //! From a written mnemonic to the forms that it may stand for.
 
+use objsmith_base::Cursor;
+use objsmith_base::spelling::Spelling;
+
 use crate::Isa;
 use crate::tables::{Candidate, Mnemonic, Signature, Variant};
 
@@ -48,39 +51,51 @@ impl Isa {
 
 const RECENT: usize = 256;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 struct Known {
-    /// Four words that may overlap.
-    spelling: [u64; 4],
-    length: u8,
-    node: u32,
-    candidates: Candidates,
+    spelling: Spelling<2>,
+    candidates: Option<Candidates>,
 }
 
 /// The mnemonics that a source has used lately. It uses few, and the way through the tables is seven reads long.
 ///
 /// The default keeps none, which suits a single instruction.
 #[derive(Default)]
-pub struct RecentMnemonics(Option<Box<[Option<Known>; RECENT]>>);
+pub struct RecentMnemonics {
+    /// The one on which they have these forms.
+    node: u32,
+    known: Vec<Known>,
+}
 
 impl RecentMnemonics {
     pub fn with_room() -> Self {
-        RecentMnemonics(vec![None; RECENT].try_into().ok())
+        RecentMnemonics { node: 0, known: vec![Known::default(); RECENT] }
     }
 
+    /// Like [`Isa::candidates`], and quick if `written` is what stands just before the cursor.
     #[inline(always)]
-    pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8]) -> Option<Candidates> {
-        let (Some(recent), 8..=32) = (&mut self.0, written.len()) else { return isa.candidates(written) };
-        let word = |at: usize| written[at.min(written.len() - 8)..].first_chunk().map_or(0, |w| u64::from_le_bytes(*w));
-        let (spelling, length, node) = ([word(0), word(8), word(16), word(24)], written.len() as u8, isa.node);
-        let mixed = spelling[0] ^ spelling[1].rotate_left(23) ^ spelling[3].rotate_left(41);
-        let entry = &mut recent[(mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize];
-        let is_same = |known: &Known| {
-            (known.length, known.node) == (length, node) && known.spelling.iter().zip(spelling).all(|(&a, b)| a == b)
-        };
-        if !entry.as_ref().is_some_and(is_same) {
-            *entry = Some(Known { spelling, length, node, candidates: isa.candidates(written)? });
+    pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8], cursor: &Cursor) -> Option<Candidates> {
+        if self.node != isa.node {
+            self.start_again(isa);
         }
-        entry.as_ref().map(|known| known.candidates)
+        let window = cursor.text.get(cursor.pos.wrapping_sub(written.len())..).and_then(<[u8]>::first_chunk::<32>);
+        if let Some(window) = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < 32)
+            && let spelling = Spelling::new(window, written.len())
+            && let Some(known) = self.known.get_mut(spelling.place_among::<RECENT>())
+        {
+            if known.spelling != spelling {
+                *known = Known { spelling, candidates: isa.candidates(written) };
+            }
+            return known.candidates;
+        }
+        isa.candidates(written)
+    }
+
+    #[cold]
+    fn start_again(&mut self, isa: &Isa) {
+        if std::mem::replace(&mut self.node, isa.node) != 0 {
+            self.known.fill(Known::default());
+        }
     }
 }

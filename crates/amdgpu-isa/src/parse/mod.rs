@@ -58,7 +58,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
     #[inline(always)]
     fn operation(&mut self, mnemonic: &[u8], operation: &mut Operation) -> Result<Candidates> {
         let pos = self.cursor.pos.saturating_sub(mnemonic.len());
-        let candidates = match self.recent.candidates(self.isa, mnemonic) {
+        let candidates = match self.recent.candidates(self.isa, mnemonic, self.cursor) {
             Some(candidates) => candidates,
             None => {
                 let lower = mnemonic.to_ascii_lowercase();

@@ -187,7 +187,7 @@ pub(super) fn operand(isa: &Isa, guide: &Signature, window: &Window) -> Option<(
         Some(found) => found,
         None if window[0].is_ascii_digit() => number(window, 0, false)?,
         None if window.starts_with(b"off") && knows_off(guide) => (Operand::of(class::OFF, 0), 3),
-        None if window[1] == b'[' => return None,
+        None if window[1] == b'[' || window[0] == b'.' => return None,
         None => marked_operand(isa, window)?,
     };
     Some((operand, after_item(window, end)?))

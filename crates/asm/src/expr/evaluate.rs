@@ -3,7 +3,7 @@
 use objsmith_base::text::quoted;
 use objsmith_base::{ExprId, Value};
 
-use super::{BinaryOp, Node, UnaryOp};
+use super::{BinaryOp, Node, Packed, UnaryOp};
 use crate::{Assembler, Definition, Place, SectionId, SymbolId};
 
 /// The value `add@modifier - subtract + addend`.
@@ -97,7 +97,7 @@ impl Walk<'_> {
     fn node(mut self, id: ExprId) -> Result<Relocatable, Unresolved> {
         self.room = self.room.checked_sub(1).ok_or(Unresolved::TooDeep)?;
         match self.asm.node(id) {
-            Node::Constant(constant) => Ok(Relocatable::number(constant)),
+            Node::Constant(Packed(constant)) => Ok(Relocatable::number(constant)),
             Node::Symbol(symbol) => self.symbol(symbol),
             Node::Modified(operand, modifier) => self.modified(operand, modifier),
             Node::Unary(UnaryOp::Plus, operand) => self.node(operand),

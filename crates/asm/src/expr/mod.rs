@@ -17,9 +17,14 @@ pub(crate) use parse::parse_real;
 
 use crate::{Assembler, Definition, Symbol, SymbolId};
 
+/// Aligned like the other parts of a node, which makes every node a quarter smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
+pub struct Packed(pub i64);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
-    Constant(i64),
+    Constant(Packed),
     Symbol(SymbolId),
     /// `symbol@modifier`. The operand is a `Symbol` node, and the number is the target's.
     Modified(ExprId, u8),
@@ -48,6 +53,7 @@ pub(crate) struct Arena {
     heights: Vec<u16>,
     arguments: Vec<ExprId>,
     functions: Vec<Function>,
+    recent: quick::RecentSymbols,
     /// How deep in parentheses the parser is.
     nesting: u64,
     /// The value of each variable as of some epoch, so that one that is used many times is worked out once.
@@ -108,7 +114,7 @@ impl Assembler {
     /// A value as a node, even if it is a constant.
     pub fn node_of(&mut self, value: Value) -> ExprId {
         match value {
-            Value::Constant(constant) => self.add_node(Node::Constant(constant)),
+            Value::Constant(constant) => self.add_node(Node::Constant(Packed(constant))),
             Value::Deferred(expression) => expression,
         }
     }
@@ -182,7 +188,7 @@ impl Assembler {
     pub(crate) fn without_step(&mut self, expression: ExprId) -> ExprId {
         let split = |asm: &Self, id| match asm.node(id) {
             Node::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), base, step) => match asm.node(step) {
-                Node::Constant(step) => Some((base, op.apply(0, step).ok()?)),
+                Node::Constant(Packed(step)) => Some((base, op.apply(0, step).ok()?)),
                 _ => None,
             },
             _ => None,
@@ -195,7 +201,7 @@ impl Assembler {
             split(self, earlier).map(|(base, sum)| (base, sum.wrapping_add(step)))
         });
         let Some((base, sum)) = joined else { return expression };
-        let sum = self.add_node(Node::Constant(sum));
+        let sum = self.add_node(Node::Constant(Packed(sum)));
         self.add_node(Node::Binary(BinaryOp::Add, base, sum))
     }
 

@@ -3,13 +3,13 @@
 use objsmith_base::ExprId;
 use objsmith_base::text::push_signed;
 
-use super::{BinaryOp, Node};
+use super::{BinaryOp, Node, Packed};
 use crate::Assembler;
 
 impl Assembler {
     pub(super) fn print_node(&self, id: ExprId, out: &mut Vec<u8>) {
         match self.node(id) {
-            Node::Constant(constant) => push_signed(out, constant),
+            Node::Constant(Packed(constant)) => push_signed(out, constant),
             Node::Symbol(symbol) => self.print_symbol(symbol, out),
             Node::Modified(operand, modifier) => {
                 self.print_node(operand, out);
@@ -27,7 +27,7 @@ impl Assembler {
                 } else {
                     self.print_operand(left, out);
                 }
-                if op != BinaryOp::Add || !matches!(self.node(right), Node::Constant(..0)) {
+                if op != BinaryOp::Add || !matches!(self.node(right), Node::Constant(Packed(..0))) {
                     out.extend(op.spelling().as_bytes());
                 }
                 self.print_operand(right, out);

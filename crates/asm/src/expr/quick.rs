@@ -5,11 +5,12 @@
 
 use std::num::Wrapping;
 
-use objsmith_base::{Cursor, Syntax};
+use objsmith_base::spelling::Spelling;
+use objsmith_base::{Cursor, Syntax, scan};
 
 use super::{BinaryOp, UnaryOp};
 use crate::memo::Effect;
-use crate::{Assembler, Definition};
+use crate::{Assembler, Definition, SymbolId};
 
 /// Deeper parentheses are left to the general parser, which knows the limit.
 const DEEPEST: u64 = 8;
@@ -91,6 +92,32 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
     (pos - start <= 18 && !syntax.continues_name(byte)).then_some((value, pos))
 }
 
+/// A whole name of under 16 bytes that no modifier or argument follows, and the position after it.
+#[inline(always)]
+fn short_name(text: &[u8], start: usize, syntax: &Syntax) -> Option<(Spelling<1>, usize)> {
+    let window = text.get(start..)?.first_chunk()?;
+    let length = scan::leading_name(window);
+    let next = *window.get(length)?;
+    (!syntax.continues_name(next) && !matches!(next, b'@' | b'('))
+        .then(|| (Spelling::new(window, length), start + length))
+}
+
+/// The symbols with short names that expressions have read lately. A loop reads the same few again and again.
+pub(super) struct RecentSymbols([(Spelling<1>, Option<SymbolId>); 128]);
+
+impl Default for RecentSymbols {
+    fn default() -> Self {
+        RecentSymbols([Default::default(); _])
+    }
+}
+
+impl RecentSymbols {
+    #[inline(always)]
+    fn place(&mut self, spelling: &Spelling<1>) -> &mut (Spelling<1>, Option<SymbolId>) {
+        &mut self.0[spelling.place_among::<128>()]
+    }
+}
+
 impl Assembler {
     #[inline(always)]
     pub(super) fn quick_expression(&mut self, cursor: &mut Cursor) -> Option<i64> {
@@ -169,13 +196,31 @@ impl Assembler {
         } else if !syntax.starts_name(byte) {
             return self.quick_nested(text, start, byte, depth.checked_sub(1)?);
         }
-        let mut cursor = Cursor { text, pos: start, syntax };
+        let (symbol, end) = match short_name(text, start, syntax) {
+            Some((spelling, end))
+                if let (known, Some(symbol)) = self.expressions.recent.place(&spelling)
+                    && *known == spelling =>
+            {
+                (*symbol, end)
+            }
+            _ => self.quick_symbol(text, start)?,
+        };
+        let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
+        self.trace.log(Effect::Read(symbol, constant));
+        Some((constant, end))
+    }
+
+    /// The symbol whose name stands at `start`, and the position after that.
+    #[inline(never)]
+    fn quick_symbol(&mut self, text: &[u8], start: usize) -> Option<(SymbolId, usize)> {
+        let mut cursor = Cursor { text, pos: start, syntax: self.dialect.syntax };
         let name = cursor.take_symbol();
         let is_symbol = !matches!(cursor.peek(), b'@' | b'(') && !matches!(name, [b'.', b'0'..=b'9', ..]);
         let symbol = self.find_as_spelled(name).filter(|_| is_symbol)?;
-        let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
-        self.trace.log(Effect::Read(symbol, constant));
-        Some((constant, cursor.pos))
+        if let Some((spelling, _)) = short_name(text, start, cursor.syntax) {
+            *self.expressions.recent.place(&spelling) = (spelling, Some(symbol));
+        }
+        Some((symbol, cursor.pos))
     }
 
     #[inline(never)]

@@ -3,10 +3,12 @@
 //! Once the table outgrows the processor's cache, a lookup waits twice for memory: for the bucket, and for the record.
 //! The main file is then read in batches, so that those waits overlap.
 
+use std::hint::select_unpredictable;
+
 use objsmith_base::Cursor;
 use objsmith_base::scan::fetch_ahead;
 
-use super::table::{Key, Table};
+use super::table::{Key, MOST_ROOM, Table};
 
 const BATCH: usize = 32;
 
@@ -16,34 +18,69 @@ pub(crate) fn may_replay(byte: u8) -> bool {
     (byte | 0x20).is_ascii_lowercase() || byte == b'_'
 }
 
-/// A line that has a key, whatever it turns out to be.
+/// The statement after one that ends with its key.
+#[derive(Clone, Copy)]
+pub(super) struct Next {
+    pub start: usize,
+    pub may_replay: bool,
+}
+
+impl Next {
+    /// `key` stands at `start` in the cursor's text.
+    #[inline(always)]
+    pub fn after(key: &Key, start: usize, within: &Cursor) -> Next {
+        let (distance, byte) = key.after_line_break();
+        if !key.ends_line() {
+            Next::after_comments(start + key.text().len(), within)
+        } else if may_replay(byte) && start + distance < within.text.len() {
+            Next { start: start + distance, may_replay: true }
+        } else {
+            Next::at(start + distance, within)
+        }
+    }
+
+    /// The first statement from `pos` on, before which its line has only blanks.
+    #[inline(never)]
+    pub fn at(pos: usize, within: &Cursor) -> Next {
+        let mut cursor = Cursor { pos, ..*within };
+        let byte = cursor.skip_to_code();
+        Next { start: cursor.pos, may_replay: may_replay(byte) }
+    }
+
+    #[inline(never)]
+    fn after_comments(pos: usize, within: &Cursor) -> Next {
+        let mut cursor = Cursor { pos, ..*within };
+        cursor.seek_end_of_line();
+        Next::at(cursor.pos + 1, within)
+    }
+}
+
+/// A line of a batch that has a key, whatever it turns out to be.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Line {
     hash: u64,
     start: u32,
-    /// Where the next statement starts, if this is one that ends with its key.
-    pub next: u32,
-    /// In a batch: that of the only record that could be its own when the batch was made, or 0.
+    next: u32,
+    /// That of the only record that could be its own when the batch was made, or 0.
     position: u32,
     length: u8,
-    /// Whether the next statement may be replayed.
-    pub goes_on: bool,
+    goes_on: bool,
 }
 
 impl Line {
     /// The line at `start` in the cursor's text. `text` is that, with whatever follows it in memory.
     #[inline(always)]
-    pub fn read(text: &[u8], start: usize, within: &Cursor) -> Option<Line> {
+    fn read(text: &[u8], start: usize, within: &Cursor) -> Option<Line> {
         fetch_ahead(text, start);
         let key = Key::at(text, start, within.syntax)?;
-        let (next, goes_on) = match key.next_line() {
-            Some((distance, byte)) if may_replay(byte) && start + distance < within.text.len() => {
-                (start + distance, true)
-            }
-            _ => next_after_comments(start + key.text().len(), within),
-        };
+        let Next { start: next, may_replay: goes_on } = Next::after(&key, start, within);
         let (start, next, length) = (start as u32, next as u32, key.text().len() as u8);
         Some(Line { hash: key.hash, start, next, position: 0, length, goes_on })
+    }
+
+    #[inline(always)]
+    pub fn next(&self) -> Next {
+        Next { start: self.next as usize, may_replay: self.goes_on }
     }
 
     #[inline(always)]
@@ -56,13 +93,6 @@ impl Line {
     pub fn likely_position(&self, table: &Table) -> usize {
         if self.position == 0 { table.likely_position(self.hash) } else { self.position as usize }
     }
-}
-
-#[inline(never)]
-fn next_after_comments(pos: usize, within: &Cursor) -> (usize, bool) {
-    let mut cursor = Cursor { pos, ..*within };
-    let byte = cursor.next_line_of_code();
-    (cursor.pos, may_replay(byte))
 }
 
 #[derive(Default)]
@@ -113,18 +143,17 @@ fn read_batch(lines: &mut [Line; BATCH], table: &Table, text: &[u8], mut start: 
         && let Some(line) = Line::read(text, start, &within)
     {
         table.prefetch_bucket(line.hash);
-        (lines[count], count, start) = (line, count + 1, line.next as usize);
+        (lines[count], count) = (line, count + 1);
         // A lone label or directive does not end the batch.
-        let mut goes_on = line.goes_on;
-        if !goes_on {
-            (start, goes_on) = next_after_comments(start, &within);
-        }
-        if !goes_on {
+        let next = if line.goes_on { line.next() } else { Next::after_comments(line.next().start, &within) };
+        if !next.may_replay {
             break;
         }
+        start = next.start;
     }
     for line in &mut lines[..count] {
-        line.position = table.likely_position(line.hash) as u32;
+        let position = table.likely_position(line.hash);
+        line.position = select_unpredictable(position < MOST_ROOM, position as u32, 0);
         table.prefetch_record(line.position as usize);
     }
     count

@@ -10,6 +10,7 @@ mod replay;
 mod table;
 mod trace;
 
+use wide::bytemuck::cast;
 use wide::i16x8;
 
 pub(crate) use self::lines::may_replay;
@@ -21,24 +22,34 @@ use crate::{Assembler, Definition, SymbolId};
 
 /// What instructions take of a target's resources, such as its registers. For several, each count is the greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage(u64);
+pub struct Usage(i16x8);
 
 impl Usage {
     #[inline(always)]
     pub fn new([a, b, c]: [u16; 3]) -> Usage {
-        Usage(u64::from(a) | u64::from(b) << 16 | u64::from(c) << 32)
+        Usage(cast([a, b, c, 0, 0, 0, 0, 0]))
     }
 
     #[inline(always)]
     pub fn counts(self) -> [u16; 3] {
-        [self.0 as u16, (self.0 >> 16) as u16, (self.0 >> 32) as u16]
+        let [a, b, c, ..]: [u16; 8] = cast(self.0);
+        [a, b, c]
+    }
+
+    #[inline(always)]
+    fn from_word(word: u64) -> Usage {
+        Usage(cast([word, 0]))
+    }
+
+    #[inline(always)]
+    fn to_word(self) -> u64 {
+        cast::<_, [u64; 2]>(self.0)[0]
     }
 
     #[inline(always)]
     fn raise(&mut self, other: Usage) {
         // No count comes near the sign bit, and every x86-64 has the signed maximum.
-        let lanes = |usage: Usage| wide::bytemuck::cast::<_, i16x8>([usage.0, 0]);
-        [self.0, _] = wide::bytemuck::cast(lanes(*self).max(lanes(other)));
+        self.0 = self.0.max(other.0);
     }
 }
 

@@ -1,10 +1,12 @@
 //! Carrying out statements from their records.
 
+use objsmith_base::scan::fetch_ahead;
 use objsmith_base::text::push_first;
 use objsmith_base::{Cursor, Value};
 
-use super::lines::{Line, may_replay};
-use super::{Effect, Key, Memo, Usage};
+use super::lines::{Next, may_replay};
+use super::table::Table;
+use super::{Effect, Key, Memo, Usage, WINDOW};
 use crate::statement::Flow;
 use crate::{Assembler, Definition, Target};
 
@@ -14,35 +16,76 @@ type Stop<'t> = (Option<Key<'t>>, Option<usize>);
 /// Why known instructions have come to an end.
 enum Halt<'t> {
     /// At a line that has no record.
-    Unknown(Key<'t>, Line),
+    Unknown(Key<'t>, Next),
     Other(Stop<'t>),
 }
 
-/// Appends to `code` the known instructions from `pos` on that depend on nothing. This is the hottest loop.
+/// Appends to `code` the known instructions from `pos` on that fill a short line each and depend on nothing. Gives
+/// the position after them, and the hash of the guess that found no record there, if one did not. This is the hottest
+/// loop, and only alone does it have registers enough.
+#[inline(never)]
+fn replay_short_lines(
+    table: &Table,
+    text: &[u8],
+    mut pos: usize,
+    code: &mut Vec<u8>,
+    usage: &mut Usage,
+) -> (usize, Option<u64>) {
+    while let Some(key) = Key::guess(text, pos) {
+        fetch_ahead(text, pos);
+        let Some(record) = table.find(&key) else { return (pos, Some(key.hash)) };
+        let Some(bytes) = record.short_code() else { break };
+        push_first(code, bytes, record.code().len());
+        usage.raise(record.usage());
+        let (distance, byte) = key.after_line_break();
+        pos += distance;
+        if !byte.is_ascii_lowercase() {
+            break;
+        }
+    }
+    (pos, None)
+}
+
+/// Appends to `code` the known instructions from `pos` on that depend on nothing.
 #[inline(always)]
 fn replay_plain<'t, const IN_BATCHES: bool>(
-    memo: &mut Memo,
+    Memo { table, batch, .. }: &mut Memo,
     text: &'t [u8],
     (pos, within): (&mut usize, &Cursor),
     code: &mut Vec<u8>,
     usage: &mut Usage,
+    guesses: bool,
 ) -> Halt<'t> {
     loop {
-        let line = match IN_BATCHES {
-            true => memo.batch.line(&memo.table, text, *pos, within).copied(),
-            false => Line::read(text, *pos, within),
+        let (key, record, next) = if IN_BATCHES {
+            let line = batch.line(table, text, *pos, within);
+            let Some((line, key)) = line.and_then(|line| Some((line, line.key(text)?))) else {
+                return Halt::Other((None, None));
+            };
+            (key, table.find_at(line.likely_position(table), &key), line.next())
+        } else {
+            if guesses {
+                // No line beyond the cursor's text has a whole window in this.
+                let reach = text.len().min(within.text.len() + WINDOW - 1);
+                let hash;
+                (*pos, hash) = replay_short_lines(table, &text[..reach], *pos, code, usage);
+                if hash.is_none() && !may_replay(Cursor { pos: *pos, ..*within }.peek()) {
+                    let next = Next::at(*pos, within);
+                    *pos = next.start;
+                    if next.may_replay { continue } else { return Halt::Other((None, None)) }
+                } else if let Some(key) = hash.and_then(|hash| Key::confirmed(text, *pos, within.syntax, hash)) {
+                    return Halt::Unknown(key, Next::after(&key, *pos, within));
+                }
+            }
+            let Some(key) = Key::at(text, *pos, within.syntax) else { return Halt::Other((None, None)) };
+            (key, table.find(&key), Next::after(&key, *pos, within))
         };
-        let Some((line, key)) = line.and_then(|line| Some((line, line.key(text)?))) else {
-            return Halt::Other((None, None));
-        };
-        let Some(record) = memo.table.find_at(line.likely_position(&memo.table), &key) else {
-            return Halt::Unknown(key, line);
-        };
+        let Some(record) = record else { return Halt::Unknown(key, next) };
         let Some(bytes) = record.short_code() else { return Halt::Other((Some(key), Some(record.position))) };
         push_first(code, bytes, record.code().len());
         usage.raise(record.usage());
-        *pos = line.next as usize;
-        if !line.goes_on {
+        *pos = next.start;
+        if !next.may_replay {
             return Halt::Other((None, None));
         }
     }
@@ -93,20 +136,31 @@ impl Assembler {
         text: &'t [u8],
         cursor: &mut Cursor,
     ) -> Stop<'t> {
-        let mut pos = cursor.pos;
+        // The lines of an expansion are mostly long, or depend on symbols.
+        let guesses = self.sources.is_in_main_file();
+        // No instruction lowers a count, so the target hears only of those that rise.
+        let (mut pos, mut usage, mut noted) = (cursor.pos, Usage::default(), Usage::default());
         loop {
-            let (start, mut usage, section) = (pos, Usage::default(), &mut self.sections[self.current.index()]);
+            let (start, section) = (pos, &mut self.sections[self.current.index()]);
             let emitted = section.data.len();
-            let halt =
-                replay_plain::<IN_BATCHES>(&mut self.memo, text, (&mut pos, cursor), &mut section.data, &mut usage);
+            let halt = replay_plain::<IN_BATCHES>(
+                &mut self.memo,
+                text,
+                (&mut pos, cursor),
+                &mut section.data,
+                &mut usage,
+                guesses,
+            );
             if pos != start {
                 section.has_instructions = true;
                 self.memo.replayed += (section.data.len() - emitted + 7) as u64 / 8;
+            }
+            if usage != std::mem::replace(&mut noted, usage) {
                 self.note_replayed(target, usage);
             }
             cursor.pos = pos;
-            let (key, line) = match halt {
-                Halt::Unknown(key, line) => (key, line),
+            let (key, next) = match halt {
+                Halt::Unknown(key, next) => (key, next),
                 Halt::Other(stop) => return stop,
             };
             let Some(name) = key.plain_mnemonic().filter(|name| self.macros.find(name).is_none()) else {
@@ -119,8 +173,8 @@ impl Assembler {
                 cursor.skip_indent();
                 return (None, None);
             }
-            pos = line.next as usize;
-            if !(line.goes_on && self.memo.is_running && self.flow == Flow::Next) {
+            pos = next.start;
+            if !(next.may_replay && self.memo.is_running && self.flow == Flow::Next) {
                 cursor.pos = pos;
                 return (None, None);
             }

@@ -1,13 +1,12 @@
 //! A bounded table from a statement's text to what it did.
 
-use std::hint::select_unpredictable;
-
 use objsmith_base::Syntax;
-use objsmith_base::scan::{self, Block};
+use objsmith_base::scan::{self, LongBlock as Block};
+use objsmith_base::spelling::Spelling;
 use prefetch_index::prefetch_index;
 
 use super::Usage;
-use crate::names::folded_product;
+use crate::emit::short_code;
 
 const BLOCK: usize = size_of::<Block>();
 /// The most bytes of text, and of code.
@@ -17,6 +16,7 @@ const HEADER: usize = 16;
 const PATIENCE: usize = 3;
 /// A bucket's entry is a tag from the hash above the record's position in words.
 const POSITION_BITS: u32 = 22;
+pub(super) const MOST_ROOM: usize = 4 << POSITION_BITS;
 /// How many bytes must be readable from the start of a statement for it to have a key.
 pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
 type Window = [u8; WINDOW];
@@ -31,8 +31,6 @@ pub(crate) struct Key<'t> {
     pub(super) hash: u64,
 }
 
-const SEED: u64 = 0x9e37_79b9_7f4a_7c15;
-
 #[inline(always)]
 fn word(bytes: &[u8], index: usize) -> u64 {
     u64::from_le_bytes(bytes.as_chunks().0[index])
@@ -43,11 +41,10 @@ fn block(bytes: &[u8], at: u8) -> &Block {
     bytes[usize::from(at)..].first_chunk().expect("a window has a block after every offset")
 }
 
-/// Adds the first `length` bytes of a block to a hash.
+/// The first `length` bytes of the block at `at`.
 #[inline(always)]
-fn mix(hash: u64, block: &Block, length: usize) -> u64 {
-    let [a, b, c, d] = scan::padded_words(block, length);
-    folded_product(a ^ hash, b ^ SEED) ^ folded_product(c ^ SEED, d ^ hash).rotate_left(31)
+fn part(bytes: &[u8], at: u8, length: usize) -> Spelling<3> {
+    Spelling::new(block(bytes, at), length)
 }
 
 impl<'t> Key<'t> {
@@ -55,17 +52,33 @@ impl<'t> Key<'t> {
     #[inline(always)]
     pub fn at(text: &'t [u8], start: usize, syntax: &Syntax) -> Option<Self> {
         let window: &Window = text.get(start..)?.first_chunk()?;
-        let (mut at, mut hash, mut ends) = (0, SEED, scan::likely_ends(block(window, 0), syntax));
+        let (mut at, mut hash, mut ends) = (0, 0, scan::likely_ends(block(window, 0), syntax));
         while ends == 0 {
-            (hash, at) = (mix(hash, block(window, at), BLOCK), at.checked_add(BLOCK as u8)?);
+            (hash, at) = (part(window, at, BLOCK).hash(hash), at.checked_add(BLOCK as u8)?);
             ends = scan::likely_ends(block(window, at), syntax);
         }
-        let last = ends.trailing_zeros() as u8;
-        let end = usize::from(at + last);
-        if window[end] == b'/' && window[end + 1] != b'/' {
-            return None;
-        }
-        Some(Key { window, length: at + last, hash: mix(hash, block(window, at), last.into()) })
+        let last = ends.trailing_zeros() as usize;
+        let length = at.checked_add(last as u8)?;
+        let end = usize::from(length);
+        let is_whole = window[end] != b'/' || window[end + 1] == b'/';
+        is_whole.then(|| Key { window, length, hash: part(window, at, last).hash(hash) })
+    }
+
+    /// The rest of the line, if it is short. It is much quicker to find than what `at` gives, and the same unless it
+    /// has a comment or the like. Then no record has it.
+    #[inline(always)]
+    pub(super) fn guess(text: &'t [u8], start: usize) -> Option<Self> {
+        let window: &Window = text.get(start..)?.first_chunk()?;
+        let length = scan::line_length(block(window, 0))?;
+        Some(Key { window, length: length as u8, hash: part(window, 0, length).hash(0) })
+    }
+
+    /// The guess that had this hash, if `at` gives the same.
+    #[inline(always)]
+    pub(super) fn confirmed(text: &'t [u8], start: usize, syntax: &Syntax, hash: u64) -> Option<Self> {
+        let window: &Window = text.get(start..)?.first_chunk()?;
+        let length = scan::likely_ends(block(window, 0), syntax).trailing_zeros() as u8;
+        Some(Key { window, length, hash }).filter(Key::ends_line)
     }
 
     /// The key that `at` gave before.
@@ -77,8 +90,8 @@ impl<'t> Key<'t> {
     /// Any text from `start` to `end`, such as a repetition with its body.
     pub fn between(text: &'t [u8], start: usize, end: usize) -> Option<Self> {
         let (window, length): (&Window, u8) = (text.get(start..)?.first_chunk()?, (end - start).try_into().ok()?);
-        let add = |hash, at: u8| mix(hash, block(window, at), BLOCK.min((length - at).into()));
-        Some(Key { window, length, hash: (0..length).step_by(BLOCK).fold(SEED, add) })
+        let add = |hash, at: u8| part(window, at, BLOCK.min((length - at).into())).hash(hash);
+        Some(Key { window, length, hash: (0..length).step_by(BLOCK).fold(0, add) })
     }
 
     #[inline(always)]
@@ -90,28 +103,29 @@ impl<'t> Key<'t> {
     /// assignment.
     #[inline(always)]
     pub(super) fn plain_mnemonic(&self) -> Option<&'t [u8]> {
-        let length = scan::leading_long_name(block(self.window, 0));
+        let length = scan::leading_long_name(self.window.first_chunk()?);
         let is_plain = self.window[length] == b' ' && !matches!(self.window[length + 1], 0..=b' ' | b':' | b'=' | b'/');
         is_plain.then(|| &self.window[..length])
     }
 
+    #[inline(always)]
+    pub(super) fn ends_line(&self) -> bool {
+        self.window[usize::from(self.length)] == b'\n'
+    }
+
     /// If the line ends with the key: the distance to the next statement past at most a tab, and its first byte.
     #[inline(always)]
-    pub(super) fn next_line(&self) -> Option<(usize, u8)> {
+    pub(super) fn after_line_break(&self) -> (usize, u8) {
         let end = usize::from(self.length);
         let next = end + 1 + usize::from(self.window[end + 1] == b'\t');
-        (self.window[end] == b'\n').then(|| (next, self.window[next]))
+        (next, self.window[next])
     }
 }
 
+/// In its place in an entry. It is never that of an empty entry.
 #[inline(always)]
 fn tag(hash: u64) -> u32 {
-    hash as u32 >> POSITION_BITS
-}
-
-#[inline(always)]
-fn position_of(entry: u32) -> usize {
-    4 * (entry as usize % (1 << POSITION_BITS))
+    (hash >> 32) as u32 >> POSITION_BITS << POSITION_BITS | 1 << 31
 }
 
 /// What a statement did.
@@ -143,7 +157,7 @@ impl<'a> Record<'a> {
 
     #[inline(always)]
     pub fn usage(self) -> Usage {
-        Usage(word(self.slot, 1))
+        Usage::from_word(word(self.slot, 1))
     }
 }
 
@@ -165,9 +179,9 @@ impl Table {
     /// Takes memory in proportion to a source of this length, unless it has some.
     pub fn make_once(&mut self, source_length: usize) {
         if self.room == 0 {
-            let room = (source_length / 4 * 3).clamp(1 << 18, 4 << POSITION_BITS);
+            let room = (source_length / 4 * 3).clamp(1 << 18, MOST_ROOM);
             let (buckets, records) = (vec![0; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
-            // An empty entry leads to position 0.
+            // Position 0 stands for no record.
             *self = Table { buckets, records, room, end: 4, first_valid: 4 };
         }
     }
@@ -192,7 +206,7 @@ impl Table {
 
     #[inline(always)]
     fn bucket(&self, hash: u64) -> usize {
-        (hash >> 32) as usize & self.buckets.len().wrapping_sub(1)
+        (hash >> 36) as usize & self.buckets.len().wrapping_sub(1)
     }
 
     #[inline(always)]
@@ -206,13 +220,11 @@ impl Table {
         self.end + 8 * self.buckets.len() > 1 << 19
     }
 
-    /// The position of the only record that can have this hash, or 0.
+    /// The position of the only record that can have this hash. If there is none, it is `MOST_ROOM` or more.
     #[inline(always)]
     pub fn likely_position(&self, hash: u64) -> usize {
-        let bucket = self.buckets.get(self.bucket(hash)).copied().unwrap_or(0);
-        let is_newer = bucket as u32 >> POSITION_BITS == tag(hash);
-        let entry = select_unpredictable(is_newer, bucket as u32, (bucket >> 32) as u32);
-        select_unpredictable(entry >> POSITION_BITS == tag(hash), position_of(entry), 0)
+        let Some(&bucket) = self.buckets.get(self.bucket(hash)) else { return MOST_ROOM };
+        4 * (bucket as u32 ^ tag(hash)).min((bucket >> 32) as u32 ^ tag(hash)) as usize
     }
 
     #[inline(always)]
@@ -224,7 +236,7 @@ impl Table {
     #[inline(always)]
     pub fn prefetch_record(&self, position: usize) {
         prefetch_index(&self.records, position);
-        prefetch_index(&self.records, position + 2 * BLOCK);
+        prefetch_index(&self.records, position + 64);
     }
 
     #[inline(always)]
@@ -239,13 +251,12 @@ impl Table {
             return None;
         }
         let record = self.record(position).filter(|record| record.slot[0] == key.length)?;
-        let same = |at| scan::differences(block(&record.slot[HEADER..], at), block(key.window, at)).trailing_zeros();
-        let (mut at, mut matched) = (0u8, same(0));
-        while u32::from(at) + matched < key.length.into() {
-            at = (matched == BLOCK as u32).then(|| at + BLOCK as u8)?;
-            matched = same(at);
+        let (mut at, mut left) = (0, usize::from(key.length));
+        let is_same = |at, length| part(&record.slot[HEADER..], at, length) == part(key.window, at, length);
+        while left > BLOCK {
+            (at, left) = is_same(at, BLOCK).then(|| (at + BLOCK as u8, left - BLOCK))?;
         }
-        Some(record)
+        is_same(at, left).then_some(record)
     }
 
     /// Whether a record that no longer holds is worth replacing. Text that means something new each time, as in a
@@ -262,9 +273,9 @@ impl Table {
         let (Ok(code_length), Ok(count)) = (u8::try_from(code.len()), u8::try_from(effects.len())) else { return };
         let (position, length) = (self.end, usize::from(key.length));
         self.end = (position + HEADER + length + code.len()).next_multiple_of(4);
-        let (index, entry) = (self.bucket(key.hash), tag(key.hash) << POSITION_BITS | (position / 4) as u32);
+        let (index, entry) = (self.bucket(key.hash), tag(key.hash) | (position / 4) as u32);
         let bucket = &mut self.buckets[index];
-        let is_replaced = *bucket as u32 >> POSITION_BITS == tag(key.hash);
+        let is_replaced = (*bucket as u32 ^ entry) >> POSITION_BITS == 0;
         *bucket = if is_replaced { *bucket >> 32 << 32 } else { *bucket << 32 } | u64::from(entry);
 
         if self.records.len() < position + size_of::<Slot>() {
@@ -273,19 +284,16 @@ impl Table {
         let slot: &mut Slot = self.records[position..].first_chunk_mut().expect("the table is not full");
         slot[..4].copy_from_slice(&[key.length, code_length, count, if is_replaced { 16 } else { 0 }]);
         slot[4..8].copy_from_slice(&(effects.start as u32).to_le_bytes());
-        slot[8..HEADER].copy_from_slice(&usage.0.to_le_bytes());
+        slot[8..HEADER].copy_from_slice(&usage.to_word().to_le_bytes());
         // A fixed length takes no call.
-        match length <= 3 * BLOCK {
-            true => slot[HEADER..][..3 * BLOCK].copy_from_slice(&key.window[..3 * BLOCK]),
+        match length <= 2 * BLOCK {
+            true => slot[HEADER..][..2 * BLOCK].copy_from_slice(&key.window[..2 * BLOCK]),
             false => slot[HEADER..][..length].copy_from_slice(key.text()),
         }
         let room = &mut slot[HEADER + length..];
-        match (code.first_chunk::<4>(), code.last_chunk::<4>()) {
-            (Some(first), Some(last)) if code.len() <= 8 => {
-                room[..4].copy_from_slice(first);
-                room[code.len() - 4..][..4].copy_from_slice(last);
-            }
-            _ => room[..code.len()].copy_from_slice(code),
+        match short_code(code) {
+            Some(padded) => room[..8].copy_from_slice(&padded),
+            None => room[..code.len()].copy_from_slice(code),
         }
     }
 }
