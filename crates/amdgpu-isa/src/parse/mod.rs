@@ -12,7 +12,7 @@ use self::mnemonics::DUAL;
 pub use self::mnemonics::RecentMnemonics;
 pub(crate) use self::mnemonics::{Candidates, split_suffix};
 use crate::inst::{Encoding, Operation};
-use crate::tables::Variant;
+use crate::tables::{Family, Kind, Variant};
 use crate::{Inst, Isa, exact, explain, rules};
 
 /// Each dual encoding's two halves, in the order in which to try them.
@@ -50,6 +50,17 @@ impl Isa {
         }
         inst.store();
         if parser.cursor.peek() == exact::FLIP.as_bytes()[0] { parser.flipped_bits(inst) } else { Ok(()) }
+    }
+
+    /// The code of the branch whose `mnemonic` ends at `cursor`, with no offset yet, if its target is all that it takes.
+    #[inline(always)]
+    pub fn bare_branch(&self, mnemonic: &[u8], cursor: &Cursor, recent: &mut RecentMnemonics) -> Option<[u8; 4]> {
+        let Candidates { forms: [only], guide, variants } = recent.candidates(self, mnemonic, cursor)? else {
+            return None;
+        };
+        let is_branch = guide.family == Family::Sopp && matches!(guide.slots(), [slot] if slot.kind == Kind::Branch);
+        (is_branch && only.is_among(variants) && !guide.has(self.lacks))
+            .then(|| (only.form().bits() as u32).to_le_bytes())
     }
 }
 

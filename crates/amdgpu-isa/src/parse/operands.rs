@@ -57,6 +57,8 @@ impl<E: Expressions> Parser<'_, '_, E> {
             } else if is_plain && self.cursor.rest().starts_with(b".L") {
                 // A compiler's label is neither a register nor a modifier.
                 operation.push(Operand { pos: pos as u32, ..self.expression(false)? });
+            } else if is_plain && after_comma && self.at_modified_symbol() {
+                operation.push(Operand { pos: pos as u32, ..valued(self.expressions.address(self.cursor)?) });
             } else if !self.item(guide, after_comma, operation)? {
                 return Ok(());
             }
@@ -66,6 +68,15 @@ impl<E: Expressions> Parser<'_, '_, E> {
             }
             pos = self.cursor.pos;
         }
+    }
+
+    /// Whether the like of `symbol@rel32@lo` comes next, which is neither a register nor a modifier.
+    #[inline(always)]
+    fn at_modified_symbol(&self) -> bool {
+        let mut after = *self.cursor;
+        (after.peek().is_ascii_alphabetic() || after.peek() == b'_')
+            && !after.take_symbol().is_empty()
+            && after.peek() == b'@'
     }
 
     /// Adds the next operand or modifier, however it is spelt. False if there is none.
@@ -258,10 +269,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
     fn expression(&mut self, in_bars: bool) -> Result<Operand> {
         let value =
             if in_bars { self.expressions.primary(self.cursor) } else { self.expressions.expression(self.cursor) };
-        Ok(match value? {
-            Value::Constant(value) => Operand::of(class::NUMBER, value),
-            Value::Deferred(expression) => Operand::of(class::LITERAL, expression.index() as i64),
-        })
+        value.map(valued)
     }
 
     /// An expression whose value must be known now.
@@ -299,6 +307,14 @@ impl<E: Expressions> Parser<'_, '_, E> {
         let index = names.iter().position(|name| name.as_bytes() == written && !name.is_empty());
         let listed = || names.iter().copied().filter(|name| !name.is_empty()).collect::<Vec<_>>().join(", ");
         index.map(|index| index as i64).ok_or_else(|| start.expected(&format!("one of {}", listed())))
+    }
+}
+
+#[inline(always)]
+fn valued(value: Value) -> Operand {
+    match value {
+        Value::Constant(value) => Operand::of(class::NUMBER, value),
+        Value::Deferred(expression) => Operand::of(class::LITERAL, expression.index() as i64),
     }
 }
 

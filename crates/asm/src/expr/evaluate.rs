@@ -286,19 +286,19 @@ impl Assembler {
         if let Node::Modified(operand, _) = self.node(expression) {
             expression = operand;
         }
-        self.address(expression).is_some()
+        self.lone_address(expression).is_some()
     }
 
     /// The two symbols of `a - b`, if neither is a variable. Debug information is full of these.
     #[inline(always)]
     fn difference_of_addresses(&self, expression: ExprId) -> Option<[SymbolId; 2]> {
         let Node::Binary(BinaryOp::Subtract, left, right) = self.node(expression) else { return None };
-        Some([self.address(left)?, self.address(right)?])
+        Some([self.lone_address(left)?, self.lone_address(right)?])
     }
 
     /// The symbol that an expression consists of, if it is no variable.
     #[inline(always)]
-    fn address(&self, expression: ExprId) -> Option<SymbolId> {
+    fn lone_address(&self, expression: ExprId) -> Option<SymbolId> {
         let Node::Symbol(symbol) = self.node(expression) else { return None };
         let is_set = matches!(self.symbol(symbol).definition, Definition::Variable(_) | Definition::Constant(_));
         (!is_set).then_some(symbol)

@@ -19,6 +19,10 @@ impl Expressions for Assembler {
         }
     }
 
+    fn address(&mut self, cursor: &mut Cursor) -> Result<Value> {
+        self.any_expression(cursor)
+    }
+
     fn primary(&mut self, cursor: &mut Cursor) -> Result<Value> {
         self.trace.spoil();
         let value = self.operand(cursor)?;
@@ -46,17 +50,23 @@ impl Assembler {
     /// An expression that starts with a dot. Most start with a compiler's label, which is then looked up only once.
     #[inline(never)]
     fn likely_label(&mut self, cursor: &mut Cursor) -> Result<Value> {
-        let (start, mut after) = (cursor.pos, *cursor);
-        if let (name @ [_, b'L', ..], next @ (b'\n' | b' ' | b'-')) = (after.take_symbol(), after.peek())
-            && let symbol = self.intern(name)
-            && let Definition::Undefined | Definition::Label(_) = self.symbol(symbol).definition
-        {
-            self.trace.spoil();
-            *cursor = after;
-            let label = Value::Deferred(self.written_reference(symbol, start));
-            return if next == b'\n' { Ok(label) } else { self.rest_of_expression(label, cursor) };
+        if let Some(label) = self.label_before(b"\n -", cursor).map(Value::Deferred) {
+            return if cursor.peek() == b'\n' { Ok(label) } else { self.rest_of_expression(label, cursor) };
         }
         self.quick_expression(cursor).map_or_else(|| self.any_expression(cursor), |value| Ok(Value::Constant(value)))
+    }
+
+    /// Takes a compiler's label such as `.LBB0_1`, if one of `followers` comes directly after it.
+    #[inline(always)]
+    pub fn label_before(&mut self, followers: &[u8], cursor: &mut Cursor) -> Option<ExprId> {
+        let (start, mut after) = (cursor.pos, *cursor);
+        let name =
+            Some(after.take_symbol()).filter(|name| name.starts_with(b".L") && followers.contains(&after.peek()))?;
+        let symbol = self.intern(name);
+        let (Definition::Undefined | Definition::Label(_)) = self.symbol(symbol).definition else { return None };
+        self.trace.spoil();
+        *cursor = after;
+        Some(self.written_reference(symbol, start))
     }
 
     #[inline(never)]
