@@ -44,12 +44,6 @@ impl<const N: usize> Spelling<N> {
         // Only the higher bits of a product depend on all of its factor.
         (low ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(high.wrapping_mul(0xc2b2_ae3d_27d4_eb4f))
     }
-
-    /// An index into a table of `SIZE` entries, which is a power of two.
-    #[inline(always)]
-    pub fn place_among<const SIZE: usize>(&self) -> usize {
-        (self.hash(0) >> (u64::BITS - SIZE.ilog2())) as usize
-    }
 }
 
 impl<const N: usize> PartialEq for Spelling<N> {
@@ -57,6 +51,33 @@ impl<const N: usize> PartialEq for Spelling<N> {
     fn eq(&self, other: &Self) -> bool {
         let same = |index: usize| self.0[index].simd_eq(other.0[index]);
         (1..N).fold(same(0), |all, index| all & same(index)).to_bitmask() == 0xffff
+    }
+}
+
+/// What some spellings have lately been found to mean. Each has one place among `SIZE`, which is a power of two.
+pub struct Recent<T, const N: usize, const SIZE: usize>(Box<[(Spelling<N>, Option<T>); SIZE]>);
+
+impl<T: Copy, const N: usize, const SIZE: usize> Default for Recent<T, N, SIZE> {
+    fn default() -> Self {
+        Recent(Box::new([(Spelling::default(), None); SIZE]))
+    }
+}
+
+impl<T: Copy, const N: usize, const SIZE: usize> Recent<T, N, SIZE> {
+    #[inline(always)]
+    fn place(spelling: &Spelling<N>) -> usize {
+        (spelling.hash(0) >> (u64::BITS - SIZE.ilog2())) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, spelling: &Spelling<N>) -> Option<T> {
+        let (known, meaning) = &self.0[Self::place(spelling)];
+        if known == spelling { *meaning } else { None }
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, spelling: Spelling<N>, meaning: T) {
+        self.0[Self::place(&spelling)] = (spelling, Some(meaning));
     }
 }
 
@@ -74,5 +95,14 @@ mod tests {
             assert_eq!(plain.hash(0) == marked.hash(0), place >= length);
             assert!(plain != Spelling::default());
         }
+    }
+
+    #[test]
+    fn a_spelling_that_has_lost_its_place_has_no_meaning() {
+        let spelt = |number: u32| Spelling::new(format!("{number:<16}").as_bytes(), number.to_string().len());
+        let mut recent = Recent::<u32, 1, 8>::default();
+        (0..100).for_each(|number| recent.insert(spelt(number), number));
+        let found = (0..100).filter_map(|number| Some((number, recent.get(&spelt(number))?)));
+        assert_eq!(found.map(|(number, meaning)| number == meaning).collect::<Vec<_>>(), [true; 8]);
     }
 }

@@ -1,7 +1,7 @@
 //! From a written mnemonic to the forms that it may stand for.
 
 use objsmith_base::Cursor;
-use objsmith_base::spelling::Spelling;
+use objsmith_base::spelling::{Recent, Spelling};
 
 use crate::Isa;
 use crate::tables::{Candidate, Mnemonic, Signature, Variant};
@@ -49,53 +49,28 @@ impl Isa {
     }
 }
 
-const RECENT: usize = 256;
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Known {
-    spelling: Spelling<2>,
-    candidates: Option<Candidates>,
-}
-
-/// The mnemonics that a source has used lately. It uses few, and the way through the tables is seven reads long.
+/// The mnemonics that a source has used lately, with the node on which they have these forms. It uses few, and the way
+/// through the tables is seven reads long.
 ///
 /// The default keeps none, which suits a single instruction.
 #[derive(Default)]
-pub struct RecentMnemonics {
-    /// The one on which they have these forms.
-    node: u32,
-    known: Vec<Known>,
-}
+pub struct RecentMnemonics(Option<Recent<(u32, Candidates), 2, 256>>);
 
 impl RecentMnemonics {
     pub fn with_room() -> Self {
-        RecentMnemonics { node: 0, known: vec![Known::default(); RECENT] }
+        RecentMnemonics(Some(Recent::default()))
     }
 
     /// Like [`Isa::candidates`], and quick if `written` is what stands just before the cursor.
     #[inline(always)]
     pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8], cursor: &Cursor) -> Option<Candidates> {
-        if self.node != isa.node {
-            self.start_again(isa);
-        }
         let window = cursor.text.get(cursor.pos.wrapping_sub(written.len())..).and_then(<[u8]>::first_chunk::<32>);
-        if let Some(window) = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < 32)
-            && let spelling = Spelling::new(window, written.len())
-            && let Some(known) = self.known.get_mut(spelling.place_among::<RECENT>())
-        {
-            if known.spelling != spelling {
-                *known = Known { spelling, candidates: isa.candidates(written) };
-            }
-            return known.candidates;
-        }
-        isa.candidates(written)
-    }
-
-    #[cold]
-    fn start_again(&mut self, isa: &Isa) {
-        if std::mem::replace(&mut self.node, isa.node) != 0 {
-            self.known.fill(Known::default());
+        let window = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < window.len());
+        let (Some(recent), Some(window)) = (&mut self.0, window) else { return isa.candidates(written) };
+        let spelling = Spelling::new(window, written.len());
+        match recent.get(&spelling) {
+            Some((node, candidates)) if node == isa.node => Some(candidates),
+            _ => isa.candidates(written).inspect(|&candidates| recent.insert(spelling, (isa.node, candidates))),
         }
     }
 }

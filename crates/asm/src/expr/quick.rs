@@ -102,22 +102,6 @@ fn short_name(text: &[u8], start: usize, syntax: &Syntax) -> Option<(Spelling<1>
         .then(|| (Spelling::new(window, length), start + length))
 }
 
-/// The symbols with short names that expressions have read lately. A loop reads the same few again and again.
-pub(super) struct RecentSymbols([(Spelling<1>, Option<SymbolId>); 128]);
-
-impl Default for RecentSymbols {
-    fn default() -> Self {
-        RecentSymbols([Default::default(); _])
-    }
-}
-
-impl RecentSymbols {
-    #[inline(always)]
-    fn place(&mut self, spelling: &Spelling<1>) -> &mut (Spelling<1>, Option<SymbolId>) {
-        &mut self.0[spelling.place_among::<128>()]
-    }
-}
-
 impl Assembler {
     #[inline(always)]
     pub(super) fn quick_expression(&mut self, cursor: &mut Cursor) -> Option<i64> {
@@ -196,15 +180,9 @@ impl Assembler {
         } else if !syntax.starts_name(byte) {
             return self.quick_nested(text, start, byte, depth.checked_sub(1)?);
         }
-        let (symbol, end) = match short_name(text, start, syntax) {
-            Some((spelling, end))
-                if let (known, Some(symbol)) = self.expressions.recent.place(&spelling)
-                    && *known == spelling =>
-            {
-                (*symbol, end)
-            }
-            _ => self.quick_symbol(text, start)?,
-        };
+        let recent = |(spelling, end)| Some((self.expressions.recent_symbols.get(&spelling)?, end));
+        let (symbol, end) =
+            short_name(text, start, syntax).and_then(recent).or_else(|| self.quick_symbol(text, start))?;
         let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
         self.trace.log(Effect::Read(symbol, constant));
         Some((constant, end))
@@ -218,7 +196,7 @@ impl Assembler {
         let is_symbol = !matches!(cursor.peek(), b'@' | b'(') && !matches!(name, [b'.', b'0'..=b'9', ..]);
         let symbol = self.find_as_spelled(name).filter(|_| is_symbol)?;
         if let Some((spelling, _)) = short_name(text, start, cursor.syntax) {
-            *self.expressions.recent.place(&spelling) = (spelling, Some(symbol));
+            self.expressions.recent_symbols.insert(spelling, symbol);
         }
         Some((symbol, cursor.pos))
     }

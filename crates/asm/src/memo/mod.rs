@@ -5,6 +5,7 @@
 //! label, a fixup, data or a message, spoils the record of that statement and of each expansion around it.
 
 mod lines;
+mod plain;
 mod record;
 mod replay;
 mod table;

@@ -1,95 +1,12 @@
 //! Carrying out statements from their records.
 
-use objsmith_base::scan::fetch_ahead;
-use objsmith_base::text::push_first;
 use objsmith_base::{Cursor, Value};
 
-use super::lines::{Next, may_replay};
-use super::table::Table;
-use super::{Effect, Key, Memo, Usage, WINDOW};
+use super::lines::may_replay;
+use super::plain::{Copier, Halt, Stop};
+use super::{Effect, Key, Memo, Usage};
 use crate::statement::Flow;
 use crate::{Assembler, Definition, Target};
-
-/// The statement at which a run of instructions ends: its key, and the position of its record.
-type Stop<'t> = (Option<Key<'t>>, Option<usize>);
-
-/// Why known instructions have come to an end.
-enum Halt<'t> {
-    /// At a line that has no record.
-    Unknown(Key<'t>, Next),
-    Other(Stop<'t>),
-}
-
-/// Appends to `code` the known instructions from `pos` on that fill a short line each and depend on nothing. Gives
-/// the position after them, and the hash of the guess that found no record there, if one did not. This is the hottest
-/// loop, and only alone does it have registers enough.
-#[inline(never)]
-fn replay_short_lines(
-    table: &Table,
-    text: &[u8],
-    mut pos: usize,
-    code: &mut Vec<u8>,
-    usage: &mut Usage,
-) -> (usize, Option<u64>) {
-    while let Some(key) = Key::guess(text, pos) {
-        fetch_ahead(text, pos);
-        let Some(record) = table.find(&key) else { return (pos, Some(key.hash)) };
-        let Some(bytes) = record.short_code() else { break };
-        push_first(code, bytes, record.code().len());
-        usage.raise(record.usage());
-        let (distance, byte) = key.after_line_break();
-        pos += distance;
-        if !byte.is_ascii_lowercase() {
-            break;
-        }
-    }
-    (pos, None)
-}
-
-/// Appends to `code` the known instructions from `pos` on that depend on nothing.
-#[inline(always)]
-fn replay_plain<'t, const IN_BATCHES: bool>(
-    Memo { table, batch, .. }: &mut Memo,
-    text: &'t [u8],
-    (pos, within): (&mut usize, &Cursor),
-    code: &mut Vec<u8>,
-    usage: &mut Usage,
-    guesses: bool,
-) -> Halt<'t> {
-    loop {
-        let (key, record, next) = if IN_BATCHES {
-            let line = batch.line(table, text, *pos, within);
-            let Some((line, key)) = line.and_then(|line| Some((line, line.key(text)?))) else {
-                return Halt::Other((None, None));
-            };
-            (key, table.find_at(line.likely_position(table), &key), line.next())
-        } else {
-            if guesses {
-                // No line beyond the cursor's text has a whole window in this.
-                let reach = text.len().min(within.text.len() + WINDOW - 1);
-                let hash;
-                (*pos, hash) = replay_short_lines(table, &text[..reach], *pos, code, usage);
-                if hash.is_none() && !may_replay(Cursor { pos: *pos, ..*within }.peek()) {
-                    let next = Next::at(*pos, within);
-                    *pos = next.start;
-                    if next.may_replay { continue } else { return Halt::Other((None, None)) }
-                } else if let Some(key) = hash.and_then(|hash| Key::confirmed(text, *pos, within.syntax, hash)) {
-                    return Halt::Unknown(key, Next::after(&key, *pos, within));
-                }
-            }
-            let Some(key) = Key::at(text, *pos, within.syntax) else { return Halt::Other((None, None)) };
-            (key, table.find(&key), Next::after(&key, *pos, within))
-        };
-        let Some(record) = record else { return Halt::Unknown(key, next) };
-        let Some(bytes) = record.short_code() else { return Halt::Other((Some(key), Some(record.position))) };
-        push_first(code, bytes, record.code().len());
-        usage.raise(record.usage());
-        *pos = next.start;
-        if !next.may_replay {
-            return Halt::Other((None, None));
-        }
-    }
-}
 
 impl Assembler {
     /// Replays statements from the cursor on, and stops at the first that is not known. Gives the key under which to
@@ -143,14 +60,10 @@ impl Assembler {
         loop {
             let (start, section) = (pos, &mut self.sections[self.current.index()]);
             let emitted = section.data.len();
-            let halt = replay_plain::<IN_BATCHES>(
-                &mut self.memo,
-                text,
-                (&mut pos, cursor),
-                &mut section.data,
-                &mut usage,
-                guesses,
-            );
+            let Memo { table, batch, .. } = &mut self.memo;
+            let mut copier =
+                Copier { table, text, within: cursor, pos: &mut pos, code: &mut section.data, usage: &mut usage };
+            let halt = if IN_BATCHES { copier.in_batches(batch) } else { copier.line_by_line(guesses) };
             if pos != start {
                 section.has_instructions = true;
                 self.memo.replayed += (section.data.len() - emitted + 7) as u64 / 8;

@@ -118,6 +118,8 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
         "v_mov_b32_e32 v#, 0x#000",
         "global_load_dword v#, v[2:3], off offset:#",
         "s_cbranch_scc1 .Lend",
+        "s_branch .Lconstant",
+        "s_mov_b32 s0, off#+off#$",
         "s_add_u32 s#, s0, table@rel32@lo+#",
         "v_mov_b32 v1, off#",
         ".Lhere@:",
@@ -132,7 +134,8 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
         &["s_nop 0 0", "s_nop 0,", "v_bogus v0", "s_branch .Lend junk", "global_load_dword v1, off"];
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
-        let (mut source, has_faults) = (String::from("off0 = 0\noff1 = 1\n"), seed % 4 == 0);
+        let (mut source, has_faults) =
+            (String::from("off0 = 0\noff1 = 1\noff0$ = 2\noff1$ = 3\n.Lconstant = 4\n"), seed % 4 == 0);
         for number in 0..500 {
             let lines = if has_faults && rng.u8(..20) == 0 { FAULTS } else { LINES };
             let line = rng.choice(lines).unwrap().replace('#', &rng.digit(2).to_string());
