@@ -84,7 +84,7 @@ impl NameTable {
             self.grow();
         }
         let number = self.store(name);
-        self.place(number);
+        self.place(number, Ends::of(name).hash(name));
         number
     }
 
@@ -96,9 +96,9 @@ impl NameTable {
     }
 
     #[inline]
-    fn place(&mut self, number: u32) {
-        let (name, mask) = (self.text(number), self.slots.len() - 1);
-        let mut slot = Ends::of(name).hash(name) as usize & mask;
+    fn place(&mut self, number: u32, hash: u64) {
+        let mask = self.slots.len() - 1;
+        let mut slot = hash as usize & mask;
         while self.slots[slot] != EMPTY {
             slot = (slot + 1) & mask;
         }
@@ -113,7 +113,10 @@ impl NameTable {
         let mut is_findable = vec![false; count + 1];
         std::mem::take(&mut self.slots).into_iter().for_each(|number| is_findable[count.min(number as usize)] = true);
         self.slots = vec![EMPTY; length];
-        (0..count).filter(|&number| is_findable[number]).for_each(|number| self.place(number as u32));
+        for number in (0..count as u32).filter(|&number| is_findable[number as usize]) {
+            let name = self.text(number);
+            self.place(number, Ends::of(name).hash(name));
+        }
     }
 
     /// Frees what finds a name. Nothing is found after this.
