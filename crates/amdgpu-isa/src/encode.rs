@@ -63,11 +63,12 @@ impl Isa {
         false
     }
 
+    #[inline(never)]
     pub(crate) fn fit(&self, form: &Form, operation: &Operation, encoding: &mut Encoding) -> Result<(), Misfit> {
         self.fit_as(form, form.signature(), operation, encoding)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn fit_as(
         &self,
         form: &Form,

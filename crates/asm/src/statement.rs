@@ -34,7 +34,7 @@ impl Assembler {
             if self.flow != Flow::Next {
                 return;
             } else if byte == b'\n' || cursor.at_plain_comment() {
-                cursor.next_statement();
+                cursor.skip_to_code();
                 continue;
             }
             self.sources.statement = cursor.pos;

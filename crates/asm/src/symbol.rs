@@ -123,6 +123,15 @@ impl Symbols {
     }
 }
 
+#[cold]
+fn unescaped(name: &[u8]) -> Vec<u8> {
+    let (mut plain, mut bytes) = (Vec::new(), name.iter().copied().peekable());
+    while let Some(byte) = bytes.next() {
+        plain.push(bytes.next_if(|&next| byte == b'\\' && matches!(next, b'\\' | b'"')).unwrap_or(byte));
+    }
+    plain
+}
+
 impl Assembler {
     #[inline]
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
@@ -160,15 +169,10 @@ impl Assembler {
     }
 
     /// The usual spelling of a name, if this is not it. In quotes, a backslash escapes a quote or a backslash.
+    #[inline(always)]
     fn respelled(&self, name: &[u8]) -> Option<Vec<u8>> {
-        if self.dialect.syntax.plain_quotes || memchr::memchr(b'\\', name).is_none() {
-            return self.dialect.respell?(name);
-        }
-        let (mut plain, mut bytes) = (Vec::new(), name.iter().copied().peekable());
-        while let Some(byte) = bytes.next() {
-            plain.push(bytes.next_if(|&next| byte == b'\\' && matches!(next, b'\\' | b'"')).unwrap_or(byte));
-        }
-        Some(plain)
+        let has_escape = !self.dialect.syntax.plain_quotes && memchr::memchr(b'\\', name).is_some();
+        if has_escape { Some(unescaped(name)) } else { self.dialect.respell?(name) }
     }
 
     /// The symbol with this name, which is made if it is new.

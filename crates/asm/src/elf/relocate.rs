@@ -102,6 +102,7 @@ fn error(message: impl Into<String>) -> Error {
 }
 
 impl Relocator<'_> {
+    #[inline(always)]
     fn evaluate(&self, expression: ExprId) -> Result<Relocatable> {
         self.asm.relocatable(Value::Deferred(expression)).map_err(|why| match why {
             Unresolved::Needs(symbol) => error(format!(

@@ -122,7 +122,7 @@ impl Walk<'_> {
 
     fn variable(self, id: SymbolId, expression: ExprId) -> Result<Resolved, Unresolved> {
         // It leads to no other variable, so it has no cycle and is not worth a memo.
-        if self.asm.is_surely_an_address(expression) {
+        if self.asm.plain_address(expression).is_some() {
             return self.resolve(expression);
         }
         let arena = &self.asm.expressions;
@@ -238,18 +238,17 @@ impl Assembler {
     pub fn relocatable(&self, value: Value) -> Result<Relocatable, Unresolved> {
         match value {
             Value::Constant(constant) => Ok(Relocatable::number(constant)),
-            Value::Deferred(expression)
-                if let Node::Symbol(symbol) = self.node(expression)
-                    && let Definition::Label(_) = self.symbol(symbol).definition =>
-            {
-                Ok(Relocatable::symbol(symbol))
-            }
-            Value::Deferred(expression) if let Some([to, from]) = self.difference_of_addresses(expression) => {
-                let unknown = Relocatable { subtract: Some(from), ..Relocatable::symbol(to) };
-                Ok(self.walk(true).distance(from, to).map_or(unknown, Relocatable::number))
-            }
-            Value::Deferred(expression) => self.walk(true).node(expression),
+            Value::Deferred(expression) => self.plain_address(expression).map_or_else(|| self.reduce(expression), Ok),
         }
+    }
+
+    #[inline(never)]
+    fn reduce(&self, expression: ExprId) -> Result<Relocatable, Unresolved> {
+        let Some([to, from]) = self.difference_of_addresses(expression) else {
+            return self.walk(true).node(expression);
+        };
+        let unknown = Relocatable { subtract: Some(from), ..Relocatable::symbol(to) };
+        Ok(self.walk(true).distance(from, to).map_or(unknown, Relocatable::number))
     }
 
     pub fn constant(&self, value: Value) -> Result<i64, Unresolved> {
@@ -269,24 +268,25 @@ impl Assembler {
     /// where it decides whether an operand takes a literal.
     pub(super) fn fold_without_labels(&self, value: Value) -> Value {
         let Value::Deferred(expression) = value else { return value };
-        if self.is_surely_an_address(expression) || self.difference_of_addresses(expression).is_some() {
+        if self.plain_address(expression).is_some() || self.difference_of_addresses(expression).is_some() {
             return value;
         }
         self.walk(false).node(expression).and_then(|value| value.constant()).map_or(value, Value::Constant)
     }
 
-    /// Whether an expression is a symbol that is no variable, with at most a modifier and an addend, as most are.
-    #[inline]
-    fn is_surely_an_address(&self, mut expression: ExprId) -> bool {
-        if let Node::Binary(BinaryOp::Add | BinaryOp::Subtract, base, addend) = self.node(expression)
-            && let Node::Constant(_) = self.node(addend)
+    /// The value of a symbol that is no variable, with at most a modifier and an addend, as most expressions are.
+    #[inline(always)]
+    fn plain_address(&self, mut expression: ExprId) -> Option<Relocatable> {
+        let (mut addend, mut modifier) = (0, None);
+        if let Node::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), base, step) = self.node(expression)
+            && let Node::Constant(Packed(step)) = self.node(step)
         {
-            expression = base;
+            (expression, addend) = (base, if op == BinaryOp::Add { step } else { step.wrapping_neg() });
         }
-        if let Node::Modified(operand, _) = self.node(expression) {
-            expression = operand;
+        if let Node::Modified(operand, number) = self.node(expression) {
+            (expression, modifier) = (operand, Some(number));
         }
-        self.lone_address(expression).is_some()
+        Some(Relocatable { addend, modifier, ..Relocatable::symbol(self.lone_address(expression)?) })
     }
 
     /// The two symbols of `a - b`, if neither is a variable. Debug information is full of these.
@@ -310,16 +310,17 @@ impl Assembler {
     }
 
     /// The place that a label or an alias of one stands for, and its offset from there.
-    #[inline]
+    #[inline(always)]
     pub fn symbol_place(&self, symbol: SymbolId) -> Option<(Place, i64)> {
         match self.symbol(symbol).definition {
             Definition::Label(place) => Some((place, 0)),
+            Definition::Undefined => None,
             _ => self.walk(true).place(symbol),
         }
     }
 
     /// The section and offset of a label or an alias of one, which are final after layout.
-    #[inline]
+    #[inline(always)]
     pub fn symbol_location(&self, symbol: SymbolId) -> Option<(SectionId, u64)> {
         let (place, extra) = self.symbol_place(symbol)?;
         let (section, offset) = self.locate(place);
