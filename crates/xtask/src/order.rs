@@ -12,10 +12,9 @@ use crate::workloads::{self, Workload};
 
 const LIST: &str = "crates/objsmith/hot_functions.txt";
 const HEADER: &str = "# Written by `cargo xtask order`. A name that is stale or missing costs only a little time.\n";
-/// Unlike the workloads' kernels, a library calls what it does not define, and has strings.
-const LIBRARY: &str = "void warn(constant char *), fail(constant char *, float);
-void inner(int n) { if (n) warn(\"odd\"); }
-void outer(int n) { inner(n); fail(\"short\", n * 0.1f); }";
+/// Unlike the workloads' kernels, a library has many functions, which call what it does not define. `#` is a number.
+const LIBRARY: &str = "void warn(constant char *, float); double inner#(double x) { return x < 1e9 ? x * 1024 : 0; }
+void outer#(double x) { if (inner#(x) != 0) warn(\"odd\", (float)x * 0.1f); }\n";
 
 /// The member of `libc.a` that defines each function. Its functions have no sections of their own.
 fn libc_members() -> Result<HashMap<String, String>> {
@@ -38,13 +37,14 @@ fn runs(objsmith: &Path, folder: &Path) -> Result<[(&'static str, Call); 6]> {
         let workload = standard.iter().find(|workload| workload.name == name).context("no such workload")?;
         anyhow::Ok((name, workload.ours.clone()))
     };
-    fs::write(folder.join("library.s"), workloads::compile(LIBRARY, "gfx942", "-O2", folder)?)?;
+    let library: String = (0..50).map(|number| LIBRARY.replace('#', &number.to_string())).collect();
+    fs::write(folder.join("library.s"), workloads::compile(&library, "gfx942", "-O2", folder)?)?;
     fs::write(folder.join("debug.s"), workloads::compiled(20, "gfx90a", "-O2 -g", folder)?)?;
     tools::run(&call(objsmith, "build debug.s -o debug.hsaco"), folder)?;
     Ok([
+        named("compiled")?,
         ("library", Workload::assembling("library", "library.s", folder, objsmith)?.ours),
         named("small")?,
-        named("compiled")?,
         named("macros")?,
         named("disassembly")?,
         ("disassembly with debug information", call(objsmith, "dis debug.hsaco")),
