@@ -127,20 +127,37 @@ pub(crate) const MOST_OPERANDS: usize = 6;
 pub(crate) struct Summary {
     /// The classes of the first four, 16 bits each, with `class::MARKED` for one in `-` or `||`.
     pub outline: u64,
-    /// The classes of all.
-    pub classes: u16,
-    /// Whether a run of registers starts at an odd number.
-    pub has_odd_run: bool,
+    /// The shares of all.
+    shares: u32,
 }
 
 impl Summary {
+    const ODD_RUN: u32 = 1 << 16;
+
+    /// What an operand adds, wherever it stands.
     #[inline(always)]
-    pub fn add(&mut self, index: usize, operand: &Operand) {
-        const LANES: [u64; 8] = [1, 1 << 16, 1 << 32, 1 << 48, 0, 0, 0, 0];
+    pub fn share(operand: &Operand) -> u32 {
         let marked = if operand.marks & (mark::NEG | mark::ABS) != 0 { class::MARKED } else { 0 };
-        self.outline |= u64::from(operand.class | marked) * LANES[index % 8];
-        self.classes |= operand.class;
-        self.has_odd_run |= (operand.registers > 1) & (operand.value & 1 != 0);
+        let is_odd_run = (operand.registers > 1) & (operand.value & 1 != 0);
+        u32::from(operand.class | marked) | (u32::from(is_odd_run) * Summary::ODD_RUN)
+    }
+
+    #[inline(always)]
+    pub fn add_share(&mut self, index: usize, share: u32) {
+        const LANES: [u64; 8] = [1, 1 << 16, 1 << 32, 1 << 48, 0, 0, 0, 0];
+        self.outline |= u64::from(share as u16) * LANES[index % 8];
+        self.shares |= share;
+    }
+
+    #[inline(always)]
+    pub fn classes(&self) -> u16 {
+        self.shares as u16
+    }
+
+    /// Whether a run of registers starts at an odd number.
+    #[inline(always)]
+    pub fn has_odd_run(&self) -> bool {
+        self.shares & Summary::ODD_RUN != 0
     }
 }
 
@@ -196,7 +213,7 @@ impl Operation {
     /// False if there is no room.
     #[inline(always)]
     pub fn push(&mut self, operand: Operand) -> bool {
-        self.summary.add(self.operands.length, &operand);
+        self.summary.add_share(self.operands.length, Summary::share(&operand));
         self.operands.push(operand)
     }
 

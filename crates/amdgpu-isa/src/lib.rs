@@ -30,7 +30,7 @@ pub use exact::ANY_SYMBOL;
 pub use inst::{Fixup, FixupKind, Inst};
 pub use isa::{Isa, Modes};
 pub use listing::{Entry, instructions};
-pub use parse::RecentMnemonics;
+pub use parse::Recent;
 pub use print::Substitute;
 pub use processor::{Feature, Processor};
 pub use query::{Access, OperandValue, OperandView, RegisterFile, Registers};

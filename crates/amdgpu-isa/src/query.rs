@@ -202,7 +202,7 @@ impl Operation {
             let is_named_scalar = (u32::from(isa.sgprs) + 1..FIRST_VECTOR).contains(&end);
             raised(ends, operand.class, select_unpredictable(is_named_scalar, 0, end))
         });
-        if self.summary.classes & class::LIST == 0 {
+        if self.summary.classes() & class::LIST == 0 {
             return ends;
         }
         let end = |&(first, count): &(u8, u8)| FIRST_VECTOR + u32::from(first) + u32::from(count);

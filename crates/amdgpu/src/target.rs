@@ -1,6 +1,6 @@
 //! What the assembler calls.
 
-use objsmith_amdgpu_isa::{Inst, Isa, RecentMnemonics};
+use objsmith_amdgpu_isa::{Inst, Isa, Recent};
 use objsmith_asm::elf::{self, ElfTarget};
 use objsmith_asm::{
     Assembler, Assembly, Dialect, Fixup, FixupKind, Options, PlacedFixup, Relocatable, SourceFile, Target, Usage,
@@ -29,7 +29,7 @@ static DIALECT: Dialect = Dialect {
 pub struct Amdgpu {
     pub(crate) config: Config,
     pub(crate) isa: Isa,
-    pub(crate) recent: RecentMnemonics,
+    pub(crate) recent: Recent,
     /// Filled again for each instruction.
     pub(crate) inst: Inst,
     pub(crate) block: Block,
@@ -47,7 +47,7 @@ impl Amdgpu {
         let block = if config.as_llvm { Block::LikeLlvm } else { Block::OneError };
         Amdgpu {
             isa: config.isa(),
-            recent: RecentMnemonics::with_room(),
+            recent: Recent::with_room(),
             inst: Inst::default(),
             config,
             block,

@@ -88,6 +88,14 @@ pub fn leading_name(bytes: &[u8; 16]) -> usize {
     in_any_name(u8x16::from_array(*bytes)).to_bitmask().trailing_ones() as usize
 }
 
+/// How many of a block's first 16 bytes come before a comma, a blank, a control character or a byte beyond ASCII.
+#[inline(always)]
+pub fn leading_item(block: &Block) -> usize {
+    let [bytes, _] = halves(block);
+    let is_unprintable: u8x16 = cast(i8x16::splat(b'!' as i8).simd_gt(cast::<_, i8x16>(bytes)));
+    ((is_unprintable | is(bytes, b',')).to_bitmask() | 1 << 16).trailing_zeros() as usize
+}
+
 /// Like `leading_name`, for a whole block.
 #[inline(always)]
 pub fn leading_long_name(block: &Block) -> usize {
@@ -124,6 +132,7 @@ mod tests {
             let length = |continues: bool| if continues { 16 } else { place.min(16) };
             let in_name = byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
             assert_eq!(leading_name(among(b'a').first_chunk().unwrap()), length(in_name));
+            assert_eq!(leading_item(&among(b'a')), length(matches!(byte, b'!'..=0x7f) && byte != b','));
             assert_eq!(leading_long_name(&among(b'a')), if in_name { 32 } else { place });
             assert_eq!(leading_blanks(among(b' ').first_chunk().unwrap()), length(b" \t".contains(&byte)));
         }

@@ -1,8 +1,5 @@
 //! From a written mnemonic to the forms that it may stand for.
 
-use objsmith_base::Cursor;
-use objsmith_base::spelling::{Recent, Spelling};
-
 use crate::Isa;
 use crate::tables::{Candidate, Mnemonic, Signature, Variant};
 
@@ -46,31 +43,5 @@ impl Isa {
         let (name, variants) = split_suffix(written);
         let forms = Mnemonic::find(name)?.forms(self.node);
         Some(Candidates { forms, guide: forms.first()?.signature(), variants })
-    }
-}
-
-/// The mnemonics that a source has used lately, with the node on which they have these forms. It uses few, and the way
-/// through the tables is seven reads long.
-///
-/// The default keeps none, which suits a single instruction.
-#[derive(Default)]
-pub struct RecentMnemonics(Option<Recent<(u32, Candidates), 2, 256>>);
-
-impl RecentMnemonics {
-    pub fn with_room() -> Self {
-        RecentMnemonics(Some(Recent::default()))
-    }
-
-    /// Like [`Isa::candidates`], and quick if `written` is what stands just before the cursor.
-    #[inline(always)]
-    pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8], cursor: &Cursor) -> Option<Candidates> {
-        let window = cursor.text.get(cursor.pos.wrapping_sub(written.len())..).and_then(<[u8]>::first_chunk::<32>);
-        let window = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < window.len());
-        let (Some(recent), Some(window)) = (&mut self.0, window) else { return isa.candidates(written) };
-        let spelling = Spelling::new(window, written.len());
-        match recent.get(&spelling) {
-            Some((node, candidates)) if node == isa.node => Some(candidates),
-            _ => isa.candidates(written).inspect(|&candidates| recent.insert(spelling, (isa.node, candidates))),
-        }
     }
 }

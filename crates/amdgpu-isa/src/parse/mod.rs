@@ -4,13 +4,14 @@ mod mnemonics;
 mod modifiers;
 mod operands;
 mod quick;
+mod recent;
 mod registers;
 
 use objsmith_base::{Cursor, Error, Expressions, Result};
 
 use self::mnemonics::DUAL;
-pub use self::mnemonics::RecentMnemonics;
 pub(crate) use self::mnemonics::{Candidates, split_suffix};
+pub use self::recent::Recent;
 use crate::inst::{Encoding, Operation};
 use crate::tables::{Family, Kind, Variant};
 use crate::{Inst, Isa, exact, explain, rules};
@@ -22,7 +23,7 @@ pub(crate) struct Parser<'p, 'a, E> {
     pub isa: &'p Isa,
     pub cursor: &'p mut Cursor<'a>,
     pub expressions: &'p mut E,
-    recent: &'p mut RecentMnemonics,
+    recent: &'p mut Recent,
 }
 
 impl Isa {
@@ -33,7 +34,7 @@ impl Isa {
         mnemonic: &[u8],
         cursor: &mut Cursor,
         expressions: &mut impl Expressions,
-        recent: &mut RecentMnemonics,
+        recent: &mut Recent,
         inst: &mut Inst,
     ) -> Result<()> {
         let mut parser = Parser { isa: self, cursor, expressions, recent };
@@ -54,7 +55,7 @@ impl Isa {
 
     /// The code of the branch whose `mnemonic` ends at `cursor`, with no offset yet, if its target is all that it takes.
     #[inline(always)]
-    pub fn bare_branch(&self, mnemonic: &[u8], cursor: &Cursor, recent: &mut RecentMnemonics) -> Option<[u8; 4]> {
+    pub fn bare_branch(&self, mnemonic: &[u8], cursor: &Cursor, recent: &mut Recent) -> Option<[u8; 4]> {
         let Candidates { forms: [only], guide, variants } = recent.candidates(self, mnemonic, cursor)? else {
             return None;
         };

@@ -17,24 +17,20 @@ impl<E: Expressions> Parser<'_, '_, E> {
     #[inline(always)]
     pub(super) fn operands(&mut self, guide: &Signature, operation: &mut Operation) -> Result<()> {
         let next;
-        (self.cursor.pos, next) = quick::first_operands(self.isa, self.cursor, guide, operation);
+        (self.cursor.pos, next) = quick::first_operands(self.cursor, guide, self.recent, operation);
         if next == Next::End { Ok(()) } else { self.further_operands(guide, next == Next::AfterComma, operation) }
     }
 
     #[inline(never)]
     fn further_operands(&mut self, guide: &Signature, mut after_comma: bool, operation: &mut Operation) -> Result<()> {
         let (text, mut pos) = (self.cursor.text, self.cursor.pos);
-        // The quick way has just failed on an operand, if one is due.
-        let mut is_stuck = after_comma;
         loop {
             // The quick way, for as long as it lasts. Near the end of the text there is no window for it.
-            while !std::mem::take(&mut is_stuck)
-                && let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk)
-            {
+            while let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk) {
                 let index = operation.operands.len();
                 let (length, next) = if after_comma && operation.written == 0 && guide.plain_operands >> index & 1 != 0
                 {
-                    let Some((operand, after)) = quick::operand(self.isa, guide, window) else { break };
+                    let Some((operand, after)) = quick::operand(self.isa, guide, window, self.recent) else { break };
                     operation.push(Operand { pos: pos as u32, ..operand });
                     after
                 } else if !after_comma && index >= guide.own_syntax_end.into() {

@@ -6,8 +6,9 @@
 use objsmith_base::Cursor;
 
 use super::operands::knows_off;
+use super::recent::Recent;
 use crate::Isa;
-use crate::inst::{Operand, Operation, Summary, mark};
+use crate::inst::{MOST_OPERANDS, Operand, Operation, mark};
 use crate::register::{self, Series, is_run_size, scalar_alignment};
 use crate::tables::{Signature, class};
 
@@ -51,7 +52,7 @@ pub(super) type After = (usize, Next);
 pub(super) fn after_item(window: &Window, end: usize) -> Option<After> {
     match [at(window, end), at(window, end + 1)] {
         [b',', b' '] => Some((end + 2, Next::AfterComma)),
-        [b'\n', _] => Some((end, Next::End)),
+        [b'\n' | b'\r', _] => Some((end, Next::End)),
         [b',', _] => Some((end + 1, Next::AfterComma)),
         [b' ', b'a'..=b'z'] => Some((end + 1, Next::AfterBlank)),
         [b' ', _] => Some((comment_after(window, end)?, Next::End)),
@@ -182,7 +183,7 @@ fn named_register(isa: &Isa, window: &Window, start: usize) -> Option<(Operand, 
 
 /// A whole operand: a register or a number, perhaps negated or between bars, or `off`.
 #[inline(always)]
-pub(super) fn operand(isa: &Isa, guide: &Signature, window: &Window) -> Option<(Operand, After)> {
+pub(super) fn operand(isa: &Isa, guide: &Signature, window: &Window, recent: &mut Recent) -> Option<(Operand, After)> {
     let (operand, end) = match numbered_register(isa, window, 0) {
         Some(found) => found,
         None if window[0].is_ascii_digit() => number(window, 0, false)?,
@@ -190,31 +191,30 @@ pub(super) fn operand(isa: &Isa, guide: &Signature, window: &Window) -> Option<(
         None if window[1] == b'[' || window[0] == b'.' => return None,
         None => marked_operand(isa, window)?,
     };
-    Some((operand, after_item(window, end)?))
+    let after = after_item(window, end)?;
+    recent.learn(window, end, operand);
+    Some((operand, after))
 }
 
-/// Reads the operands after a mnemonic for as long as they are of that kind, as all are in most instructions. The
-/// position is in the cursor's text.
-#[inline(never)]
-pub(super) fn first_operands(isa: &Isa, cursor: &Cursor, guide: &Signature, operation: &mut Operation) -> After {
-    let (mut pos, mut next) = (cursor.pos + usize::from(cursor.peek() == b' '), Next::AfterComma);
-    let mut summary = Summary::default();
+/// Reads the operands after a mnemonic for as long as they are of that kind and have been read before, as all have in
+/// most instructions. The position is in the cursor's text.
+#[inline(always)]
+pub(super) fn first_operands(cursor: &Cursor, guide: &Signature, recent: &Recent, operation: &mut Operation) -> After {
+    let start = cursor.pos + usize::from(cursor.peek() == b' ');
+    let (most, mut end) = (guide.plain_operands.trailing_ones() as usize, start);
     operation.operands.fill(|operands| {
-        let most = (guide.plain_operands.trailing_ones() as usize).min(operands.len());
-        for (index, place) in operands[..most].iter_mut().enumerate() {
-            let Some(window) = cursor.text.get(pos..).and_then(<[u8]>::first_chunk) else { return index };
-            let Some((found, after)) = operand(isa, guide, window) else { return index };
-            *place = Operand { pos: pos as u32, ..found };
-            summary.add(index, &found);
-            (pos, next) = (pos + after.0, after.1);
-            if next != Next::AfterComma {
-                return index + 1;
-            }
-        }
-        most
+        let count;
+        (count, end) =
+            recent.operands(cursor.text, start, &mut operands[..most.min(MOST_OPERANDS)], &mut operation.summary);
+        count
     });
-    operation.summary = summary;
-    (pos, next)
+    let is_sound = end != start && (operation.summary.classes() & class::OFF == 0 || knows_off(guide));
+    let window = cursor.text.get(end..).and_then(<[u8]>::first_chunk).filter(|_| is_sound);
+    let Some((length, next)) = window.and_then(|window| after_item(window, 0)) else {
+        operation.clear();
+        return (start, Next::AfterComma);
+    };
+    (end + length, next)
 }
 
 #[inline(never)]

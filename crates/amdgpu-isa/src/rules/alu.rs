@@ -18,7 +18,7 @@ const SELECTS_WHOLE_REGISTER: i64 = 6;
 #[inline(always)]
 pub(super) fn check(isa: &Isa, operation: &Operation, encoding: &mut Encoding) -> Result<()> {
     let signature = operation.signature();
-    let classes = operation.summary.classes;
+    let classes = operation.summary.classes();
     if classes & SCALARS != 0 && may_crowd_bus(isa, operation) || encoding.tail_size != 0 {
         check_constant_bus(isa, [operation].into_iter(), encoding)?;
     }

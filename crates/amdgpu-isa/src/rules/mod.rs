@@ -27,7 +27,7 @@ pub(crate) fn check(isa: &Isa, inst: &mut Inst) -> Result<()> {
     if let Some(pos) = inst.encoding.second_literal {
         return fault(pos, "an instruction has room for only one literal value");
     }
-    if (inst.first.summary.has_odd_run || inst.is_dual) && isa.has(Feature::ALIGNED_VGPRS) {
+    if (inst.first.summary.has_odd_run() || inst.is_dual) && isa.has(Feature::ALIGNED_VGPRS) {
         inst.operations().try_for_each(check_alignment)?;
     }
     let operation = &inst.first;

@@ -1,5 +1,5 @@
 use objsmith_amdgpu_isa::{
-    Access, Feature, OperandValue, Processor, RecentMnemonics, RegisterFile, Registers, WaitCounts, instructions,
+    Access, Feature, OperandValue, Processor, Recent, RegisterFile, Registers, WaitCounts, instructions,
 };
 use objsmith_base::{Cursor, Syntax};
 
@@ -49,7 +49,7 @@ fn a_bare_branch_is_what_the_parser_makes_of_no_offset() {
         let entries = instructions(&isa).into_iter().filter(|entry| entry.mnemonic.starts_with("s_"));
         for name in entries.flat_map(|entry| ["", "_e32", "_e64"].map(|suffix| format!("{}{suffix}", entry.mnemonic))) {
             let cursor = Cursor::new(b"", Syntax::AMDGPU);
-            let bare = isa.bare_branch(name.as_bytes(), &cursor, &mut RecentMnemonics::default());
+            let bare = isa.bare_branch(name.as_bytes(), &cursor, &mut Recent::default());
             let parsed = parse(&isa, &format!("{name} 0")).ok().filter(|inst| inst.branch_offset().is_some());
             assert_eq!(bare.map(Vec::from), parsed.map(|inst| inst.bytes().to_vec()), "{name} on {}", processor.name());
             branches += u32::from(bare.is_some());

@@ -122,6 +122,8 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
         "s_mov_b32 s0, off#+off#$",
         "s_add_u32 s#, s0, table@rel32@lo+#",
         "v_mov_b32 v1, off#",
+        "v_add_u32 v#, off, v1",
+        "s_add_u32 s#, 1, 1 + #",
         ".Lhere@:",
         "here@ : s_nop #",
         "off# = #",
@@ -135,7 +137,7 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
         let (mut source, has_faults) =
-            (String::from("off0 = 0\noff1 = 1\noff0$ = 2\noff1$ = 3\n.Lconstant = 4\n"), seed % 4 == 0);
+            (String::from("off = 5\noff0 = 0\noff1 = 1\noff0$ = 2\noff1$ = 3\n.Lconstant = 4\n"), seed % 4 == 0);
         for number in 0..500 {
             let lines = if has_faults && rng.u8(..20) == 0 { FAULTS } else { LINES };
             let line = rng.choice(lines).unwrap().replace('#', &rng.digit(2).to_string());

@@ -1,0 +1,72 @@
+//! The mnemonics and operands that a source has used lately. It uses few, and one comparison finds each again.
+
+use objsmith_base::spelling::{Meanings, Spelling};
+use objsmith_base::{Cursor, scan};
+
+use super::Candidates;
+use super::quick::Window;
+use crate::Isa;
+use crate::inst::{MOST_OPERANDS, Operand, Summary};
+
+/// In place of a position, each has its `Summary::share`.
+type Operands = Meanings<Operand, 1, 1024>;
+
+/// For one processor. The default keeps nothing, which suits a single instruction.
+#[derive(Default)]
+pub struct Recent {
+    mnemonics: Option<Meanings<Option<Candidates>, 2, 256>>,
+    operands: Option<Operands>,
+}
+
+impl Recent {
+    pub fn with_room() -> Self {
+        Recent { mnemonics: Some(Meanings::default()), operands: Some(Meanings::default()) }
+    }
+
+    /// Like [`Isa::candidates`], and quick if `written` is what stands just before the cursor.
+    #[inline(always)]
+    pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8], cursor: &Cursor) -> Option<Candidates> {
+        let window = cursor.text.get(cursor.pos.wrapping_sub(written.len())..).and_then(<[u8]>::first_chunk::<32>);
+        let window = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < window.len());
+        let (Some(mnemonics), Some(window)) = (&mut self.mnemonics, window) else { return isa.candidates(written) };
+        let spelling = Spelling::new(window, written.len());
+        mnemonics.get(&spelling).copied().unwrap_or_else(|| *mnemonics.insert(spelling, isa.candidates(written)))
+    }
+
+    /// Notes that the first `length` bytes of `window` spell `operand`.
+    #[inline(always)]
+    pub(super) fn learn(&mut self, window: &Window, length: usize, operand: Operand) {
+        if let (Some(operands), ..16) = (&mut self.operands, length) {
+            operands.insert(Spelling::new(window, length), Operand { pos: Summary::share(&operand), ..operand });
+        }
+    }
+
+    /// Reads known operands from `pos` on into `room`, for as long as a comma and a space part them. Gives how many,
+    /// and the position after the last.
+    #[inline(never)]
+    pub(super) fn operands(
+        &self,
+        text: &[u8],
+        mut pos: usize,
+        room: &mut [Operand],
+        summary: &mut Summary,
+    ) -> (usize, usize) {
+        let (mut count, mut end, mut so_far) = (0, pos, Summary::default());
+        let Some(operands) = &self.operands else { return (count, end) };
+        while count < room.len().min(MOST_OPERANDS)
+            && let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk::<32>)
+            && let length = scan::leading_item(window)
+            && let Some(known) = operands.get(&Spelling::new(window, length))
+        {
+            so_far.add_share(count, known.pos);
+            room[count] = *known;
+            room[count].pos = pos as u32;
+            (count, end, pos) = (count + 1, pos + length, pos + length + 2);
+            if window[length..][..2] != *b", " {
+                break;
+            }
+        }
+        *summary = so_far;
+        (count, end)
+    }
+}
