@@ -155,7 +155,10 @@ impl Mod {
     }
 
     pub fn from_name(name: &[u8]) -> Option<Mod> {
-        Mod::from_key(key(name)).filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
+        let (mut start, length) = ([0; 16], name.len().min(16));
+        start[..length].copy_from_slice(&name[..length]);
+        Mod::from_key(u128::from_le_bytes(start))
+            .filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
     }
 
     /// The modifier whose name is the first `length` of `bytes`, if those are fewer than 16.

@@ -55,7 +55,7 @@ pub(crate) struct Arena {
     arguments: Vec<ExprId>,
     functions: Vec<Function>,
     /// Those with short names that expressions have read. A loop reads the same few again and again.
-    recent_symbols: Meanings<Option<SymbolId>, 1, 128>,
+    recent_symbols: Meanings<Option<SymbolId>, 1, 512>,
     /// How deep in parentheses the parser is.
     nesting: u64,
     /// The value of each variable as of some epoch, so that one that is used many times is worked out once.

@@ -95,7 +95,9 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
 /// A whole name of under 16 bytes that no modifier or argument follows, and the position after it.
 #[inline(always)]
 fn short_name(text: &[u8], start: usize, syntax: &Syntax) -> Option<(Spelling<1>, usize)> {
-    let window = text.get(start..)?.first_chunk()?;
+    // A short body's last line has no whole window, so zeros are shifted in.
+    let last = || Some((u128::from_le_bytes(*text.last_chunk()?) >> (8 * (start + 16 - text.len()))).to_le_bytes());
+    let window = &text.get(start..)?.first_chunk().copied().or_else(last)?;
     let length = scan::leading_name(window);
     let next = *window.get(length)?;
     (!syntax.continues_name(next) && !matches!(next, b'@' | b'('))

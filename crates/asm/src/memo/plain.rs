@@ -37,7 +37,8 @@ impl<'t> Copier<'_, 't> {
         loop {
             let line = batch.line(self.table, self.text, *self.pos, self.within);
             let Some((line, key)) = line.and_then(|line| Some((line, line.key(self.text)?))) else { return NO_KEY };
-            if let Some(halt) = self.copy(key, self.table.find_at(line.likely_position(self.table), &key), line.next())
+            if let Some(halt) =
+                self.copy(key, self.table.find_at(line.likely_position(self.table), &key), || line.next())
             {
                 return halt;
             }
@@ -52,7 +53,8 @@ impl<'t> Copier<'_, 't> {
                 return halt;
             }
             let Some(key) = Key::at(self.text, *self.pos, self.within.syntax) else { return NO_KEY };
-            if let Some(halt) = self.copy(key, self.table.find(&key), Next::after(&key, *self.pos, self.within)) {
+            let (pos, within) = (*self.pos, self.within);
+            if let Some(halt) = self.copy(key, self.table.find(&key), || Next::after(&key, pos, within)) {
                 return halt;
             }
         }
@@ -78,10 +80,10 @@ impl<'t> Copier<'_, 't> {
     }
 
     #[inline(always)]
-    fn copy(&mut self, key: Key<'t>, record: Option<Record>, next: Next) -> Option<Halt<'t>> {
-        let Some(record) = record else { return Some(Halt::Unknown(key, next)) };
+    fn copy(&mut self, key: Key<'t>, record: Option<Record>, next: impl FnOnce() -> Next) -> Option<Halt<'t>> {
+        let Some(record) = record else { return Some(Halt::Unknown(key, next())) };
         match append(record, self.code, self.usage) {
-            Some(()) => self.go_to(next),
+            Some(()) => self.go_to(next()),
             None => Some(Halt::Other((Some(key), Some(record.position)))),
         }
     }
