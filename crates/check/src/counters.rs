@@ -10,7 +10,8 @@ use hashbrown::HashMap;
 use objsmith_amdgpu_isa::{Access, Family, Feature, Isa, WaitCounts};
 
 use crate::code::Code;
-use crate::code::op::{Op, property};
+use crate::code::facts::property;
+use crate::code::op::Op;
 use crate::code::registers::{Named, Use};
 use crate::report::{MISSING_WAIT, Report};
 
@@ -51,7 +52,7 @@ struct Pending {
 }
 
 /// The queues that an instruction joins.
-fn queues(op: &Op, isa: &Isa, returns: bool) -> &'static [Queue] {
+fn queues(op: Op, isa: &Isa, returns: bool) -> &'static [Queue] {
     match op.family {
         Family::Smem => &[Queue::Scalar],
         Family::Sop1 if op.mnemonic.starts_with("s_sendmsg_rtn") || op.mnemonic == "s_get_barrier_state" => {
@@ -85,7 +86,7 @@ fn queues(op: &Op, isa: &Isa, returns: bool) -> &'static [Queue] {
 }
 
 /// Calls `allow` with each queue that an instruction waits on, and how many operations it lets stay outstanding.
-fn waits(op: &Op, isa: &Isa, mut allow: impl FnMut(Queue, i64)) {
+fn waits(op: Op, isa: &Isa, mut allow: impl FnMut(Queue, i64)) {
     use Queue::*;
     let Some(number) = op.number() else { return };
     let mut each = |queues: &[Queue], count: Option<i64>| {
@@ -210,7 +211,7 @@ impl Analysis<'_> {
         }
     }
 
-    fn conflict(&self, pending: &Pending, op: &Op, joined: &[Queue]) -> Option<String> {
+    fn conflict(&self, pending: &Pending, op: Op, joined: &[Queue]) -> Option<String> {
         let (code, earlier) = (self.code, self.code.op(pending.op));
         let is_export = earlier.family == Family::Exp;
         let in_same_order = pending.queue != Queue::Scalar && joined.contains(&pending.queue);

@@ -65,9 +65,12 @@ impl<'a> Report<'a> {
             Site { section, offset, symbol: name.to_vec(), symbol_offset: offset - start }
         };
         self.found.sort_by_key(|found| found.0);
-        // Code that several parts reach is checked with each.
+        // Code that several parts reach is checked with each. One wait that is missing stays one finding.
         let mut seen = HashSet::new();
-        self.found.retain(|(place, rule, message)| seen.insert((*place, rule.name, message.clone())));
+        self.found.retain(|(place, rule, message)| {
+            let is_wait = [MISSING_WAIT.name, WAIT_STATES.name].contains(&rule.name);
+            seen.insert((*place, rule.name, (!is_wait).then(|| message.clone())))
+        });
         self.found.into_iter().map(|(place, rule, message)| Finding { rule, message, site: place.map(site) }).collect()
     }
 }

@@ -22,14 +22,14 @@ struct Predecessors {
 impl Predecessors {
     fn new(code: &Code) -> Predecessors {
         let edges = || {
-            code.ops.iter().zip(0..).flat_map(|(op, from)| {
+            code.ops().zip(0..).flat_map(|(op, from)| {
                 op.next().into_iter().chain([op.callee()]).flatten().map(move |to| (to as usize, from))
             })
         };
-        let mut starts = vec![0; code.ops.len() + 1];
+        let mut starts = vec![0; code.ops().len() + 1];
         edges().for_each(|(to, _)| starts[to] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut sources = vec![0; starts[code.ops.len()] as usize];
+        let mut sources = vec![0; starts[code.ops().len()] as usize];
         for (to, from) in edges() {
             starts[to] -= 1;
             sources[starts[to] as usize] = from;
@@ -39,11 +39,11 @@ impl Predecessors {
 
     /// For each kernel, the highest `measure` above 0 among the instructions that it can reach, and one that has it.
     /// Spreading each value backwards, highest first, visits an instruction once however many kernels share it.
-    fn highest<'c>(&self, code: &'c Code, measure: impl Fn(&Op) -> u32) -> Vec<Option<(u32, &'c Op)>> {
+    fn highest<'c>(&self, code: &'c Code, measure: impl Fn(Op) -> u32) -> Vec<Option<(u32, Op<'c>)>> {
         let measured = |(op, index)| Some((NonZeroU32::new(measure(op))?, index));
-        let mut ranked: Vec<_> = code.ops.iter().zip(0u32..).filter_map(measured).collect();
+        let mut ranked: Vec<_> = code.ops().zip(0u32..).filter_map(measured).collect();
         ranked.sort_unstable_by_key(|&(value, index)| (std::cmp::Reverse(value), index));
-        let (mut best, mut stack) = (vec![None; code.ops.len()], Vec::new());
+        let (mut best, mut stack) = (vec![None; code.ops().len()], Vec::new());
         for (value, witness) in ranked {
             stack.push(witness as usize);
             while let Some(index) = stack.pop() {
@@ -70,7 +70,7 @@ pub(crate) fn check(code: &Code, report: &mut Report) {
     }
     let (graph, gpu) = (Predecessors::new(code), &code.object.gpu);
     let count_in = |file: Range<u16>| {
-        let past_last = |op: &Op| {
+        let past_last = |op: Op| {
             code.uses(op)
                 .iter()
                 .filter(|used| file.contains(&used.first))

@@ -47,7 +47,7 @@ pub(crate) fn add_for_aix(assembly: Assembly, target: &Aix, options: &Options) -
     add(assembly, sites, None, options)
 }
 
-pub(crate) fn add_for_amdgpu(assembly: Assembly, isa: Isa, options: &Options) -> Assembly {
+pub(crate) fn add_for_amdgpu(mut assembly: Assembly, isa: Isa, options: &Options) -> Assembly {
     if !is_wanted(&assembly, options) {
         return assembly;
     }
@@ -59,8 +59,8 @@ pub(crate) fn add_for_amdgpu(assembly: Assembly, isa: Isa, options: &Options) ->
             indices.extend(sections.find(|(_, section)| section.name == name).map(|(index, _)| (*id, index)));
         }
     }
-    let place = |site: &InstructionSite| Some(((*indices.get(&site.section)?, site.offset), site.span));
-    let sites = assembly.instructions.iter().filter_map(place).collect();
+    let place = |site: InstructionSite| Some(((*indices.get(&site.section)?, site.offset), site.span));
+    let sites = std::mem::take(&mut assembly.instructions).into_iter().filter_map(place).collect();
     add(assembly, sites, Some(isa), options)
 }
 

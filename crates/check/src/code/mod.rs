@@ -1,21 +1,33 @@
 //! The instructions that can be reached, as a graph. Decoding follows control, so data and padding are never read as code.
 
 mod encoding;
+pub mod facts;
 pub mod op;
 pub mod registers;
 mod walk;
 mod words;
 
-use objsmith_amdgpu::code_object::{CodeObject, Kernel};
-use objsmith_amdgpu_isa::Isa;
-use op::Op;
+use std::hash::BuildHasher;
+
+use facts::Facts;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use objsmith_amdgpu::code_object::{CodeObject, Kernel, Place};
+use objsmith_amdgpu_isa::{Inst, Isa};
+use op::{Node, Op};
 use registers::Use;
+
+/// The graph of so many instructions stays in the processor's cache.
+const PART_SIZE: usize = 2048;
 
 pub(crate) struct Code<'a> {
     pub object: &'a CodeObject<'a>,
     /// For what does not depend on the wave size.
     pub isa: Isa,
-    pub ops: Vec<Op>,
+    nodes: Vec<Node>,
+    facts: Vec<Facts>,
+    /// Indices into `facts`, by content.
+    known: HashTable<u32>,
+    hasher: DefaultHashBuilder,
     uses: Vec<Use>,
     /// Each kernel that has code, with its first instruction.
     pub kernels: Vec<(&'a Kernel<'a>, u32)>,
@@ -25,32 +37,72 @@ pub(crate) struct Code<'a> {
     pub arrivals: Vec<u8>,
 }
 
-impl Code<'_> {
-    fn count_arrivals(&mut self) {
-        self.arrivals.resize(self.ops.len(), 0);
-        for index in self.ops.iter().flat_map(Op::next).flatten().chain(self.roots.iter().copied()) {
-            self.arrivals[index as usize] = self.arrivals[index as usize].saturating_add(1);
-        }
+impl<'a> Code<'a> {
+    fn new(object: &'a CodeObject<'a>, isa: Isa) -> Self {
+        let (nodes, facts, known, hasher, uses, kernels, roots, arrivals) = Default::default();
+        Code { object, isa, nodes, facts, known, hasher, uses, kernels, roots, arrivals }
     }
 
+    /// `high_bits` is the operand of the last `s_set_vgpr_msb`.
+    fn push(&mut self, inst: &Inst, isa: &Isa, (section, offset): Place, high_bits: u8) {
+        let Code { facts, known, hasher, uses, .. } = self;
+        let new = Facts::new(inst, isa, section, high_bits, uses);
+        let hash = |it: &Facts| {
+            let registers = it.uses(uses).iter().fold(0u64, |all, used| all.rotate_left(11) ^ u64::from(used.first));
+            hasher.hash_one((it.mnemonic.as_ptr().addr() ^ (it.section as usize) << 16, it.number, registers))
+        };
+        let is_same = |&index: &u32| {
+            let old = &facts[index as usize];
+            *old == Facts { first_use: old.first_use, ..new } && old.uses(uses) == new.uses(uses)
+        };
+        let entry = known.entry(hash(&new), is_same, |&index| hash(&facts[index as usize]));
+        let index = *entry.or_insert(facts.len() as u32).get();
+        if index as usize == facts.len() {
+            facts.push(new)
+        } else {
+            uses.truncate(new.first_use as usize)
+        }
+        self.nodes.push(Node::new(index, offset));
+    }
+
+    fn make_call(&mut self, index: u32) {
+        self.facts.push(Facts { is_call: true, ..*self.op(index) });
+        self.nodes[index as usize].facts = self.facts.len() as u32 - 1;
+    }
+
+    fn count_arrivals(&mut self) {
+        let mut arrivals = vec![0u8; self.nodes.len()];
+        for index in self.ops().flat_map(Op::next).flatten().chain(self.roots.iter().copied()) {
+            arrivals[index as usize] = arrivals[index as usize].saturating_add(1);
+        }
+        self.arrivals = arrivals;
+    }
+
+    /// Keeps the room for the next part.
     fn clear(&mut self) {
-        self.ops.clear();
+        self.nodes.clear();
+        self.facts.clear();
+        self.known = HashTable::with_capacity(PART_SIZE);
         self.uses.clear();
         self.kernels.clear();
         self.roots.clear();
-        self.arrivals.clear();
     }
 
-    pub fn op(&self, index: u32) -> &Op {
-        &self.ops[index as usize]
+    pub fn op(&self, index: u32) -> Op<'_> {
+        let node = &self.nodes[index as usize];
+        Op { node, facts: &self.facts[node.facts as usize] }
     }
 
-    pub fn uses(&self, op: &Op) -> &[Use] {
-        &self.uses[op.first_use as usize..][..op.use_count.into()]
+    pub fn ops(&self) -> impl ExactSizeIterator<Item = Op<'_>> {
+        (0..self.nodes.len() as u32).map(|index| self.op(index))
+    }
+
+    pub fn uses(&self, op: Op) -> &[Use] {
+        op.uses(&self.uses)
     }
 
     /// Names an earlier instruction in a message about a later one.
-    pub fn describe(&self, earlier: &Op, later: &Op) -> String {
+    pub fn describe(&self, earlier: Op, later: Op) -> String {
         match later.place().1.checked_sub(earlier.place().1) {
             Some(0) => "its own previous run".into(),
             Some(distance) => format!("the {} {distance} bytes before", earlier.mnemonic),

@@ -16,7 +16,7 @@ pub const TRAPSTS: u16 = HARDWARE.start + 3;
 pub const VSKIP: u16 = HARDWARE.end;
 
 /// A run of registers that an instruction reads or writes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Use {
     pub first: u16,
     pub count: u8,

@@ -6,14 +6,10 @@ use objsmith_amdgpu_isa::{Family, Feature, Inst, Isa, Modes, Processor};
 use objsmith_base::text::quoted;
 use objsmith_obj::elf::consts::*;
 
-use super::Code;
 use super::encoding::Validator;
-use super::op::Op;
 use super::words::{Word, Words};
+use super::{Code, PART_SIZE};
 use crate::report::*;
-
-/// The graph of so many instructions stays in the processor's cache.
-const PART_SIZE: usize = 2048;
 
 /// How sure it is that a path is code, which decides what is worth reporting on it.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,17 +69,8 @@ impl<'a> Code<'a> {
         let processor = object.gpu.processor.unwrap_or(Processor::GENERIC);
         let modes = |wave32: bool| Modes { wave32, wave64: !wave32, true16: Some(processor.has(Feature::GFX11)) };
         let isas = [false, processor.has(Feature::GFX10)].map(|wave32| Isa::new(processor, modes(wave32)));
-        let code = Code {
-            object,
-            isa: isas[0],
-            ops: Vec::new(),
-            uses: Vec::new(),
-            kernels: Vec::new(),
-            roots: Vec::new(),
-            arrivals: Vec::new(),
-        };
         let mut walker = Walker {
-            code,
+            code: Code::new(object, isas[0]),
             report,
             isas,
             words: Words::new(object),
@@ -160,7 +147,7 @@ impl Walker<'_, '_, '_> {
     fn end_part(&mut self) {
         self.code.count_arrivals();
         (self.check)(&self.code, self.report);
-        self.words.end_part(self.code.ops.len() as u32);
+        self.words.end_part(self.code.nodes.len() as u32);
         self.code.clear();
         self.read_again = 0;
     }
@@ -168,7 +155,7 @@ impl Walker<'_, '_, '_> {
     /// Reads all that can be reached from `place`, and returns the instruction there.
     fn walk(&mut self, place: Place, owner: Owner, is_wave32: bool) -> Option<u32> {
         // A part is at least half new, so shared code cannot make the work grow faster than the object.
-        if self.code.ops.len() >= PART_SIZE.max(2 * self.read_again) {
+        if self.code.nodes.len() >= PART_SIZE.max(2 * self.read_again) {
             self.end_part();
         }
         // Each kernel must have room for all that it reaches. A function needs checking only once.
@@ -187,10 +174,10 @@ impl Walker<'_, '_, '_> {
     fn link(&mut self, edge: Edge, to: u32) {
         match edge {
             Edge::Root => self.code.roots.push(to),
-            Edge::FallsFrom(from) => self.code.ops[from as usize].following = to,
-            Edge::BranchesFrom(from) => self.code.ops[from as usize].target = to,
+            Edge::FallsFrom(from) => self.code.nodes[from as usize].following = to,
+            Edge::BranchesFrom(from) => self.code.nodes[from as usize].target = to,
             Edge::CalledFrom(from) => {
-                self.code.ops[from as usize].target = to;
+                self.code.nodes[from as usize].target = to;
                 self.code.roots.push(to);
             }
         }
@@ -230,7 +217,7 @@ impl Walker<'_, '_, '_> {
         } else if self.inst.mnemonic() == "s_code_end" {
             return self.astray(path, None);
         }
-        let (index, size) = (self.code.ops.len() as u32, self.inst.bytes().len());
+        let (index, size) = (self.code.nodes.len() as u32, self.inst.bytes().len());
         if !self.words.claim(path.place, size, index) {
             if path.owner != Owner::Guess {
                 self.report.add(
@@ -246,9 +233,9 @@ impl Walker<'_, '_, '_> {
         {
             self.report.add(rule, path.place, message);
         }
-        let op = Op::new(&self.inst, &isa, path.place, path.high_bits, &mut self.code.uses);
+        self.code.push(&self.inst, &isa, path.place, path.high_bits);
+        let op = self.code.op(index);
         let high_bits = if op.mnemonic == "s_set_vgpr_msb" { op.number().unwrap_or(0) as u8 } else { path.high_bits };
-        self.code.ops.push(op);
         self.link(path.edge, index);
         let next = Path { place: (section, offset + size as u64), edge: Edge::FallsFrom(index), high_bits, ..path };
         self.follow(index, next, addresses).then_some(next)
@@ -308,7 +295,9 @@ impl Walker<'_, '_, '_> {
             _ if self.inst.branch_offset().is_some() => (relative(), false, true),
             _ => return true,
         };
-        self.code.ops[index as usize].is_call = is_call;
+        if is_call {
+            self.code.make_call(index);
+        }
         let (edge, owner) = match next.owner {
             _ if !is_call => (Edge::BranchesFrom(index), next.owner),
             Owner::Guess => (Edge::CalledFrom(index), Owner::Guess),

@@ -18,7 +18,7 @@ pub(crate) fn check(code: &Code, rules: &mut Rules, report: &mut Report) {
     if rules.all.is_empty() {
         return;
     }
-    let kinds: Vec<u32> = code.ops.iter().map(|op| rules.kind(op.mnemonic, op.properties)).collect();
+    let kinds: Vec<u32> = code.ops().map(|op| rules.kind(op.mnemonic, op.properties)).collect();
     let membership = |index: u32| &rules.memberships[kinds[index as usize] as usize];
     let longest_nop = if code.isa.has(Feature::GFX8) { 15 } else { 7 };
     // By the second instruction: how many wait states it lacks, and why.
@@ -27,7 +27,7 @@ pub(crate) fn check(code: &Code, rules: &mut Rules, report: &mut Report) {
     // matrix unit is free.
     let mut near: Vec<(u32, u8, u8)> = Vec::new();
 
-    for (first, member) in code.ops.iter().zip((0..).map(membership)).filter(|(_, member)| member.reach > 0) {
+    for (first, member) in code.ops().zip((0..).map(membership)).filter(|(_, member)| member.reach > 0) {
         near.clear();
         near.extend(first.next().into_iter().flatten().map(|next| (next, 0, member.passes.saturating_sub(1))));
         let mut visited = 0;
@@ -72,9 +72,9 @@ pub(crate) fn check(code: &Code, rules: &mut Rules, report: &mut Report) {
 }
 
 /// The registers by which `rule` ties the two instructions together, if it does.
-fn shared_registers(code: &Code, rule: &Rule, first: &Op, second: &Op) -> Option<Range<u16>> {
+fn shared_registers(code: &Code, rule: &Rule, first: Op, second: Op) -> Option<Range<u16>> {
     let in_role =
-        |op: &'_ Op, role: Role, used: &Use| plays(code, op, role, used) && used.shared(&rule.registers).is_some();
+        |op: Op, role: Role, used: &Use| plays(code, op, role, used) && used.shared(&rule.registers).is_some();
     match rule.roles {
         [Role::Any, role] => code.uses(second).iter().find(|used| in_role(second, role, used)).map(Use::range),
         [role, Role::Any] => code.uses(first).iter().find(|used| in_role(first, role, used)).map(Use::range),
@@ -98,7 +98,7 @@ fn shared_registers(code: &Code, rule: &Rule, first: &Op, second: &Op) -> Option
     }
 }
 
-fn plays(code: &Code, op: &Op, role: Role, used: &Use) -> bool {
+fn plays(code: &Code, op: Op, role: Role, used: &Use) -> bool {
     // A sparse instruction adds to its result, and its third source is an index.
     let is_sparse = || op.mnemonic.starts_with("v_s");
     match role {

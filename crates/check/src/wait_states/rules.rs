@@ -5,7 +5,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use objsmith_amdgpu_isa::WAIT_STATE_RULES;
 
-use crate::code::op::property;
+use crate::code::facts::property;
 use crate::code::registers::*;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -82,14 +82,14 @@ fn a_descriptor_must_be_whole() {
 fn a_callee_is_checked_with_each_kernel_however_far_apart_they_are() {
     let kernel = |name: &str, vgprs: u32| {
         format!(
-            ".text|.p2align 8|{name}: .rept 5000|s_nop 0|.endr|s_call_b64 s[6:7], f|s_endpgm|.rodata|.p2align 6|\
+            ".text|.p2align 8|{name}: .rept 5000|s_nop 0|.endr|ds_read_b32 v1, v0|s_call_b64 s[6:7], f|s_endpgm|.rodata|.p2align 6|\
              .amdhsa_kernel {name}|.amdhsa_next_free_vgpr {vgprs}|.amdhsa_next_free_sgpr 10|.end_amdhsa_kernel|"
         )
     };
-    let callee = ".text|.type f,@function|f: ds_read_b32 v20, v0|v_mov_b32 v1, v20|s_setpc_b64 s[6:7]";
+    let callee = ".text|.type f,@function|f: v_mov_b32 v2, v1|v_mov_b32 v20, 0|s_setpc_b64 s[6:7]";
     let source = [&kernel("a", 16), &kernel("b", 24), &kernel("c", 8), callee].concat();
     let mut found = findings(&assemble("gfx900", &source));
     found.retain(|finding| finding.rule.name != "missing-metadata");
     let found: Vec<_> = found.iter().map(|finding| (finding.rule.name, finding.message.split('\'').nth(1))).collect();
-    assert_eq!(found, [("too-few-registers", Some("a")), ("too-few-registers", Some("c")), ("missing-wait", None)]);
+    assert_eq!(found, [("missing-wait", None), ("too-few-registers", Some("a")), ("too-few-registers", Some("c"))]);
 }
