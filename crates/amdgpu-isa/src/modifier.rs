@@ -120,12 +120,9 @@ modifiers! {
 
 /// A name's first 16 bytes, padded with zeros. They tell all modifiers apart.
 const fn key(name: &[u8]) -> u128 {
-    let (mut key, mut index) = (0, 0);
-    while index < name.len() && index < 16 {
-        key |= (name[index] as u128) << (8 * index);
-        index += 1;
-    }
-    key
+    let (mut key, length) = ([0; 16], if name.len() < 16 { name.len() } else { 16 });
+    key.split_at_mut(length).0.copy_from_slice(name.split_at(length).0);
+    u128::from_le_bytes(key)
 }
 
 #[inline(always)]
@@ -155,10 +152,7 @@ impl Mod {
     }
 
     pub fn from_name(name: &[u8]) -> Option<Mod> {
-        let (mut start, length) = ([0; 16], name.len().min(16));
-        start[..length].copy_from_slice(&name[..length]);
-        Mod::from_key(u128::from_le_bytes(start))
-            .filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
+        Mod::from_key(key(name)).filter(|id| id.name().len() == name.len() && (name.len() <= 16 || id.name() == name))
     }
 
     /// The modifier whose name is the first `length` of `bytes`, if those are fewer than 16.

@@ -1,5 +1,6 @@
 //! The state of one run, and its phases in order.
 
+use objsmith_base::spelling::Meanings;
 use objsmith_base::{Diagnostic, Value};
 
 use crate::directives::conditional::Conditions;
@@ -11,7 +12,7 @@ use crate::macros::Macros;
 use crate::memo::{Memo, Trace};
 use crate::statement::Flow;
 use crate::symbol::Symbols;
-use crate::{Dialect, Options, Output, Place, Section, SectionId, SourceFile, Sources, Span, Target};
+use crate::{Dialect, Options, Output, Place, Section, SectionId, SourceFile, Sources, Span, SymbolId, Target};
 
 /// The state of one run. Its methods are spread over the modules of this crate by their job.
 pub struct Assembler {
@@ -29,6 +30,8 @@ pub struct Assembler {
     pub(crate) trace: Trace,
 
     pub(crate) symbols: Symbols,
+    /// Those with short names that expressions have read. A loop reads the same few again and again.
+    pub(crate) recent_symbols: Meanings<Option<SymbolId>, 1, 512>,
     pub(crate) expressions: Arena,
     pub(crate) sections: Vec<Section>,
     pub(crate) current: SectionId,
@@ -115,6 +118,7 @@ impl Assembler {
             flow: Flow::Next,
             expanded: 0,
             symbols: Symbols::default(),
+            recent_symbols: Meanings::default(),
             expressions: Arena::default(),
             sections: Vec::new(),
             current: SectionId(0),

@@ -39,11 +39,12 @@ fn is_wanted(assembly: &Assembly, options: &Options) -> bool {
     options.record_instructions && !assembly.failed && options.output == objsmith_asm::Output::Object
 }
 
-pub(crate) fn add_for_aix(assembly: Assembly, target: &Aix, options: &Options) -> Assembly {
+pub(crate) fn add_for_aix(mut assembly: Assembly, target: &Aix, options: &Options) -> Assembly {
     if !is_wanted(&assembly, options) {
         return assembly;
     }
-    let sites = assembly.instructions.iter().map(|site| (target.locate(site), site.span)).collect();
+    let sites =
+        std::mem::take(&mut assembly.instructions).into_iter().map(|site| (target.locate(&site), site.span)).collect();
     add(assembly, sites, None, options)
 }
 

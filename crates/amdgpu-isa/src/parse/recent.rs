@@ -8,19 +8,20 @@ use super::quick::Window;
 use crate::Isa;
 use crate::inst::{MOST_OPERANDS, Operand, Summary};
 
-/// In place of a position, each has its `Summary::share`.
-type Operands = Meanings<Operand, 1, 1024>;
+#[derive(Default)]
+struct Known {
+    mnemonics: Meanings<Option<Candidates>, 2, 256>,
+    /// In place of a position, each has its `Summary::share`.
+    operands: Meanings<Operand, 1, 1024>,
+}
 
 /// For one processor. The default keeps nothing, which suits a single instruction.
 #[derive(Default)]
-pub struct Recent {
-    mnemonics: Option<Meanings<Option<Candidates>, 2, 256>>,
-    operands: Option<Operands>,
-}
+pub struct Recent(Option<Known>);
 
 impl Recent {
     pub fn with_room() -> Self {
-        Recent { mnemonics: Some(Meanings::default()), operands: Some(Meanings::default()) }
+        Recent(Some(Known::default()))
     }
 
     /// Like [`Isa::candidates`], and quick if `written` is what stands just before the cursor.
@@ -28,7 +29,9 @@ impl Recent {
     pub(super) fn candidates(&mut self, isa: &Isa, written: &[u8], cursor: &Cursor) -> Option<Candidates> {
         let window = cursor.text.get(cursor.pos.wrapping_sub(written.len())..).and_then(<[u8]>::first_chunk::<32>);
         let window = window.filter(|window| window.as_ptr() == written.as_ptr() && written.len() < window.len());
-        let (Some(mnemonics), Some(window)) = (&mut self.mnemonics, window) else { return isa.candidates(written) };
+        let (Some(Known { mnemonics, .. }), Some(window)) = (&mut self.0, window) else {
+            return isa.candidates(written);
+        };
         let spelling = Spelling::new(window, written.len());
         mnemonics.get(&spelling).copied().unwrap_or_else(|| *mnemonics.insert(spelling, isa.candidates(written)))
     }
@@ -36,7 +39,7 @@ impl Recent {
     /// Notes that the first `length` bytes of `window` spell `operand`.
     #[inline(always)]
     pub(super) fn learn(&mut self, window: &Window, length: usize, operand: Operand) {
-        if let (Some(operands), ..16) = (&mut self.operands, length) {
+        if let (Some(Known { operands, .. }), ..16) = (&mut self.0, length) {
             operands.insert(Spelling::new(window, length), Operand { pos: Summary::share(&operand), ..operand });
         }
     }
@@ -52,7 +55,7 @@ impl Recent {
         summary: &mut Summary,
     ) -> (usize, usize) {
         let (mut count, mut end, mut so_far) = (0, pos, Summary::default());
-        let Some(operands) = &self.operands else { return (count, end) };
+        let Some(Known { operands, .. }) = &self.0 else { return (count, end) };
         while count < room.len().min(MOST_OPERANDS)
             && let Some(window) = text.get(pos..).and_then(<[u8]>::first_chunk::<32>)
             && let length = scan::leading_item(window)

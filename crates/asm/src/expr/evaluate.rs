@@ -314,8 +314,8 @@ impl Assembler {
     pub fn symbol_place(&self, symbol: SymbolId) -> Option<(Place, i64)> {
         match self.symbol(symbol).definition {
             Definition::Label(place) => Some((place, 0)),
-            Definition::Undefined => None,
-            _ => self.walk(true).place(symbol),
+            Definition::Variable(_) => self.walk(true).place(symbol),
+            _ => None,
         }
     }
 

@@ -9,7 +9,6 @@ mod quick;
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
-use objsmith_base::spelling::Meanings;
 use objsmith_base::{ExprId, Value};
 
 pub use evaluate::{Relocatable, Unresolved};
@@ -54,8 +53,6 @@ pub(crate) struct Arena {
     heights: Vec<u16>,
     arguments: Vec<ExprId>,
     functions: Vec<Function>,
-    /// Those with short names that expressions have read. A loop reads the same few again and again.
-    recent_symbols: Meanings<Option<SymbolId>, 1, 512>,
     /// How deep in parentheses the parser is.
     nesting: u64,
     /// The value of each variable as of some epoch, so that one that is used many times is worked out once.

@@ -182,7 +182,7 @@ impl Assembler {
         } else if !syntax.starts_name(byte) {
             return self.quick_nested(text, start, byte, depth.checked_sub(1)?);
         }
-        let recent = |(spelling, end)| Some(((*self.expressions.recent_symbols.get(&spelling)?)?, end));
+        let recent = |(spelling, end)| Some(((*self.recent_symbols.get(&spelling)?)?, end));
         let (symbol, end) =
             short_name(text, start, syntax).and_then(recent).or_else(|| self.quick_symbol(text, start))?;
         let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
@@ -198,7 +198,7 @@ impl Assembler {
         let is_symbol = !matches!(cursor.peek(), b'@' | b'(') && !matches!(name, [b'.', b'0'..=b'9', ..]);
         let symbol = self.find_as_spelled(name).filter(|_| is_symbol)?;
         if let Some((spelling, _)) = short_name(text, start, cursor.syntax) {
-            self.expressions.recent_symbols.insert(spelling, Some(symbol));
+            self.recent_symbols.insert(spelling, Some(symbol));
         }
         Some((symbol, cursor.pos))
     }
