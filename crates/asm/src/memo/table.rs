@@ -211,7 +211,10 @@ impl Table {
 
     #[inline(always)]
     pub fn record(&self, position: usize) -> Option<Record<'_>> {
-        Some(Record { slot: self.records.get(position..position + size_of::<Slot>())?.first_chunk()?, position })
+        Some(Record {
+            slot: self.records.get(position..position.checked_add(size_of::<Slot>())?)?.first_chunk()?,
+            position,
+        })
     }
 
     /// Whether it has outgrown a processor's own cache.
@@ -224,7 +227,7 @@ impl Table {
     #[inline(always)]
     pub fn likely_position(&self, hash: u64) -> usize {
         let Some(&bucket) = self.buckets.get(self.bucket(hash)) else { return MOST_ROOM };
-        4 * (bucket as u32 ^ tag(hash)).min((bucket >> 32) as u32 ^ tag(hash)) as usize
+        ((bucket as u32 ^ tag(hash)).min((bucket >> 32) as u32 ^ tag(hash)) as usize).saturating_mul(4)
     }
 
     #[inline(always)]
