@@ -7,7 +7,7 @@ pub mod registers;
 mod walk;
 mod words;
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use facts::Facts;
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -48,8 +48,10 @@ impl<'a> Code<'a> {
         let Code { facts, known, hasher, uses, .. } = self;
         let new = Facts::new(inst, isa, section, high_bits, uses);
         let hash = |it: &Facts| {
-            let registers = it.uses(uses).iter().fold(0u64, |all, used| all.rotate_left(11) ^ u64::from(used.first));
-            hasher.hash_one((it.mnemonic.as_ptr().addr() ^ (it.section as usize) << 16, it.number, registers))
+            let mut state = hasher.build_hasher();
+            (it.mnemonic.as_ptr().addr(), it.number, it.section).hash(&mut state);
+            it.uses(uses).iter().for_each(|used| used.first.hash(&mut state));
+            state.finish()
         };
         let is_same = |&index: &u32| {
             let old = &facts[index as usize];
@@ -78,7 +80,7 @@ impl<'a> Code<'a> {
         self.arrivals = arrivals;
     }
 
-    /// Keeps the room for the next part.
+    /// The table is made anew, since clearing it would cost each later part as much as the largest.
     fn clear(&mut self) {
         self.nodes.clear();
         self.facts.clear();
