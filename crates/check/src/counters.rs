@@ -139,11 +139,12 @@ struct Analysis<'a> {
 
 pub(crate) fn check(code: &Code, report: &mut Report) {
     let mut analysis = Analysis { code, faults: HashMap::new() };
-    // States are kept only where paths can meet or part.
+    // A state is kept for good only where paths meet. Where they part, it is kept until its turn.
     let mut states: HashMap<u32, Vec<Pending>> = code.roots.iter().map(|&root| (root, Vec::new())).collect();
     let mut stale: BTreeSet<_> = code.roots.iter().map(|&root| (code.op(root).place(), root)).collect();
     while let Some((_, mut index)) = stale.pop_first() {
-        let mut state = states[&index].clone();
+        let is_join = code.arrivals[index as usize] > 1;
+        let mut state = if is_join { states.get(&index).cloned() } else { states.remove(&index) }.unwrap_or_default();
         let mut arrive = |next: u32, state: &[Pending]| {
             let is_new = !states.contains_key(&next);
             if merge(states.entry(next).or_default(), state) || is_new {

@@ -87,10 +87,14 @@ impl Facts {
             Family::Sopk if mnemonic.starts_with("s_setreg") || mnemonic.starts_with("s_getreg") => {
                 add_hardware_register(inst.bytes(), mnemonic.starts_with("s_set"), uses);
             }
+            // The graph holds where a branch leads, so that all branches of a kind can share their facts.
+            Family::Sopp if inst.branch_offset().is_some() => {}
             Family::Sopp => number = Some(u16::from_le_bytes([inst.bytes()[0], inst.bytes()[1]]).into()),
             Family::Smem if !isa.has(objsmith_amdgpu_isa::Feature::GFX8) => number = number.map(|words| 4 * words),
             Family::Vinterp => number = inst.modifier("wait_exp"),
-            _ => {}
+            Family::Sop1 | Family::Sop2 | Family::Sopk | Family::Smem => {}
+            // No check reads it, and without it more instructions share their facts.
+            _ => number = None,
         }
         let own = &mut uses[start..];
         if inst.access() == Some(Access::Atomic) && matches!(family, Family::Mubuf | Family::Mimg | Family::Smem) {
@@ -118,7 +122,7 @@ impl Facts {
         &all[self.first_use as usize..][..self.use_count.into()]
     }
 
-    /// The operand of a wait or a no-op, the byte offset of a scalar load, or the `wait_exp` of an interpolation.
+    /// The first number of a scalar instruction, the byte offset of a scalar load, or the `wait_exp` of an interpolation.
     pub fn number(&self) -> Option<i64> {
         self.has_number.then_some(self.number)
     }

@@ -99,6 +99,15 @@ impl<'a> Code<'a> {
         (0..self.nodes.len() as u32).map(|index| self.op(index))
     }
 
+    /// All the different facts, in the order in which `facts_index` counts them.
+    pub fn facts(&self) -> &[Facts] {
+        &self.facts
+    }
+
+    pub fn facts_index(&self, index: u32) -> usize {
+        self.nodes[index as usize].facts as usize
+    }
+
     pub fn uses(&self, op: Op) -> &[Use] {
         op.uses(&self.uses)
     }

@@ -18,8 +18,8 @@ pub(crate) fn check(code: &Code, rules: &mut Rules, report: &mut Report) {
     if rules.all.is_empty() {
         return;
     }
-    let kinds: Vec<u32> = code.ops().map(|op| rules.kind(op.mnemonic, op.properties)).collect();
-    let membership = |index: u32| &rules.memberships[kinds[index as usize] as usize];
+    let kinds: Vec<u32> = code.facts().iter().map(|facts| rules.kind(facts.mnemonic, facts.properties)).collect();
+    let membership = |index: u32| &rules.memberships[kinds[code.facts_index(index)] as usize];
     let longest_nop = if code.isa.has(Feature::GFX8) { 15 } else { 7 };
     // By the second instruction: how many wait states it lacks, and why.
     let mut faults: HashMap<u32, (u8, String)> = HashMap::new();
