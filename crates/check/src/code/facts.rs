@@ -122,7 +122,8 @@ impl Facts {
         &all[self.first_use as usize..][..self.use_count.into()]
     }
 
-    /// The first number of a scalar instruction, the byte offset of a scalar load, or the `wait_exp` of an interpolation.
+    /// The byte offset of a scalar load, the `wait_exp` of an interpolation, or the first number of another scalar
+    /// instruction. A SOPC comparison and a SOPP branch have none.
     pub fn number(&self) -> Option<i64> {
         self.has_number.then_some(self.number)
     }
