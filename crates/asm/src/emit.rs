@@ -5,7 +5,7 @@ use objsmith_base::{Error, ExprId, Result, Value};
 use objsmith_obj::bytes::push_leb128;
 
 use crate::fragment::{Fragment, FragmentKind, Padding};
-use crate::{Assembler, FixupKind, Place, PlacedFixup};
+use crate::{Assembler, FixupKind, PlacedFixup};
 
 /// A field of an instruction that an expression fills.
 #[derive(Clone, Copy, Debug)]
@@ -97,17 +97,16 @@ impl Assembler {
         self.add_fragment(FragmentKind::Relaxable { fixup }, None);
     }
 
-    /// Notes a fixup whose offset counts from the current position, before the bytes that hold it are emitted.
+    /// Notes a fixup whose offset counts from the current position, directly before the bytes that hold it are emitted.
     #[inline(never)]
     pub fn add_fixup(&mut self, fixup: Fixup, in_instruction: bool) {
         self.declare_used(fixup.value);
         if !in_instruction {
             self.record_site();
         }
-        let here = self.here();
-        let place = Place { bytes: here.bytes + fixup.offset as u32, ..here };
+        let at = self.here().bytes + fixup.offset as u32;
         let placed =
-            PlacedFixup { place, kind: fixup.kind, value: fixup.value, span: self.span(fixup.pos), in_instruction };
+            PlacedFixup { at, kind: fixup.kind, value: fixup.value, span: self.span(fixup.pos), in_instruction };
         self.section_mut(self.current).fixups.push(placed);
     }
 

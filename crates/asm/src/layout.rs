@@ -5,7 +5,7 @@ use objsmith_obj::bytes::push_leb128;
 
 use crate::emit::in_order;
 use crate::fragment::{Fragment, FragmentKind, Padding};
-use crate::{Assembler, FixupKind, Place, Section, SectionId};
+use crate::{Assembler, FixupKind, Place, PlacedFixup, Section, SectionId};
 
 /// No section is larger, even one that takes no room in the file. It keeps every sum of sizes within 64 bits.
 pub(crate) const LARGEST_SECTION: u64 = 1 << 48;
@@ -36,7 +36,9 @@ impl Assembler {
             let whole = self.section_mut(parent);
             whole.data.extend(part.data);
             let earlier_fixups = whole.fixups.len() as u32;
-            whole.fixups.extend(part.fixups);
+            whole
+                .fixups
+                .extend(part.fixups.into_iter().map(|fixup| PlacedFixup { at: fixup.at + start.bytes, ..fixup }));
             whole.first_content = whole.first_content.or(part.first_content);
             whole.has_instructions |= part.has_instructions;
             let moved = |mut fragment: Fragment| {
@@ -173,11 +175,12 @@ impl Assembler {
     ) -> bool {
         let FragmentKind::Relaxable { fixup } = self.section(id).fragments[index].kind else { return false };
         let fixup = self.section(id).fixups[fixup as usize];
+        let field = Place { section: id, fragments: index as u32, bytes: fixup.at };
         let wanted = (|| {
             let target =
                 self.relocatable(Value::Deferred(fixup.value)).ok().filter(|target| target.subtract.is_none())?;
             let (place, offset) = self.symbol_place(target.add?)?;
-            relax(fixup.kind, measure(self, fixup.place, place)?.wrapping_add(offset).wrapping_add(target.addend))
+            relax(fixup.kind, measure(self, field, place)?.wrapping_add(offset).wrapping_add(target.addend))
         })();
         let Some(bytes @ [_, ..]) = wanted else { return false };
         self.section_mut(id).fragments[index].kind = self.paddings.add(Padding::Inserted(bytes));

@@ -44,7 +44,8 @@ impl FixupKind {
 /// A field in a section that awaits the value of an expression. A source may have one on every line, so it is small.
 #[derive(Clone, Copy, Debug)]
 pub struct PlacedFixup {
-    pub place: Place,
+    /// How many of the section's fixed bytes precede it. [`Assembler::place_of_byte`] gives its place.
+    pub at: u32,
     pub kind: FixupKind,
     pub value: ExprId,
     pub span: Span,
@@ -148,6 +149,15 @@ impl Assembler {
 
     pub fn start_of(&self, section: SectionId) -> Place {
         Place { section, fragments: 0, bytes: 0 }
+    }
+
+    /// The place of a fixed byte of the section, which is not before `from`. Going on from each fixup's place to the
+    /// next one passes each fragment once.
+    #[inline]
+    pub fn place_of_byte(&self, from: Place, at: u32) -> Place {
+        let later = &self.section(from.section).fragments[from.fragments as usize..];
+        let passed = later.iter().take_while(|fragment| fragment.at <= at).count();
+        Place { fragments: from.fragments + passed as u32, bytes: at, ..from }
     }
 
     /// The place in its whole section, if it lies in a subsection that has been joined.

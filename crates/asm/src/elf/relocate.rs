@@ -6,7 +6,7 @@ use objsmith_obj::elf::consts::*;
 
 use super::ElfTarget;
 use super::symbol_table::Builder;
-use crate::{Assembler, BinaryOp, PlacedFixup, Relocatable, Span, SymbolId, Unresolved};
+use crate::{Assembler, BinaryOp, Place, PlacedFixup, Relocatable, Span, SymbolId, Unresolved};
 
 /// A `.reloc` directive.
 pub(super) struct Explicit {
@@ -67,9 +67,10 @@ pub(super) fn all_sections(asm: &mut Assembler, target: &dyn ElfTarget, table: &
         let id = relocator.asm.elf.sections.all[index].id;
         let section = relocator.asm.section_mut(id);
         let (mut data, fixups) = (std::mem::take(&mut section.data), std::mem::take(&mut section.fixups));
-        let mut records = Vec::new();
+        let (mut records, mut place) = (Vec::new(), relocator.asm.start_of(id));
         for fixup in &fixups {
-            match relocator.fixup(fixup, &mut data) {
+            place = relocator.asm.place_of_byte(place, fixup.at);
+            match relocator.fixup(fixup, place, &mut data) {
                 Ok(record) => records.extend(record),
                 Err(error) => relocator.asm.report_at(Some(fixup.span), error),
             }
@@ -119,8 +120,8 @@ impl Relocator<'_> {
         symbol.binding.is_none_or(|binding| binding == STB_LOCAL) && symbol.kind != STT_GNU_IFUNC
     }
 
-    fn fixup(&mut self, fixup: &PlacedFixup, data: &mut [u8]) -> Result<Option<Record>> {
-        let (section, offset) = self.asm.locate(fixup.place);
+    fn fixup(&mut self, fixup: &PlacedFixup, place: Place, data: &mut [u8]) -> Result<Option<Record>> {
+        let (section, offset) = self.asm.locate(place);
         let field = data.get_mut(offset as usize..offset as usize + fixup.kind.size as usize);
         let field = field.ok_or_else(|| error("the field lies outside its section"))?;
         let mut value = self.evaluate(fixup.value)?;
@@ -155,8 +156,7 @@ impl Relocator<'_> {
         let kind = self.target.relocation(self.asm, fixup, &value, pc_relative)?;
         let (symbol, addend) = self.by_section(value);
         self.target.apply(self.asm, fixup, if self.explicit_addends { 0 } else { addend }, false, field)?;
-        let (symbol, fragments) = (self.name(symbol)?, self.asm.joined(fixup.place).fragments);
-        Ok(Some(Record { offset, kind, symbol, addend, fragments }))
+        Ok(Some(Record { offset, kind, symbol: self.name(symbol)?, addend, fragments: place.fragments }))
     }
 
     /// Replaces a local symbol by its section's, unless the linker needs the symbol itself.

@@ -102,8 +102,14 @@ impl Resolver<'_> {
         Ok(Referent { position, address: home.address.wrapping_add(offset) as i64, section: Some(section), class })
     }
 
-    /// The bits to merge into the fixup's bytes, which lie at `address`.
-    pub fn resolve(&self, fixup: &PlacedFixup, address: u64, relocations: &mut Vec<Relocation>) -> Outcome<u64> {
+    /// The bits to merge into the fixup's bytes, which lie in `section` at `address`.
+    pub fn resolve(
+        &self,
+        fixup: &PlacedFixup,
+        section: SectionId,
+        address: u64,
+        relocations: &mut Vec<Relocation>,
+    ) -> Outcome<u64> {
         let value = self.asm.relocatable(Value::Deferred(fixup.value)).map_err(|why| self.asm.explain(why))?;
         let mut relocate = |offset: u64, target: &Referent, size: u8, kind| {
             relocations.push(Relocation { address: address + offset, symbol: target.position, size, kind });
@@ -127,9 +133,7 @@ impl Resolver<'_> {
         match (field.kind, modifier) {
             (Kind::Relative, None) => {
                 let distance = place.wrapping_sub(address as i64);
-                if target.section == Some(self.asm.locate(fixup.place).0)
-                    && self.asm.symbol(symbol).binding != Some(C_WEAKEXT)
-                {
+                if target.section == Some(section) && self.asm.symbol(symbol).binding != Some(C_WEAKEXT) {
                     return checked(distance);
                 }
                 relocate(offset, &target, size | SIGNED, RelocationKind::RBR);

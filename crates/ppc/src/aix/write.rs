@@ -162,7 +162,7 @@ fn append<'o>(
     data.resize(start.max(data.len()), 0);
     data.extend_from_slice(&source.data);
 
-    let mut references = references.iter().peekable();
+    let (mut references, mut place) = (references.iter().peekable(), resolver.asm.start_of(id));
     for index in 0..=source.fixups.len() {
         while let Some(reference) = references.next_if(|reference| reference.after <= index) {
             // At its own offset, a reference could lie past the end of the section, which AIX's linker refuses.
@@ -185,8 +185,9 @@ fn append<'o>(
             }
         }
         let Some(fixup) = source.fixups.get(index) else { break };
-        let (offset, size) = (resolver.asm.locate(fixup.place).1, usize::from(fixup.kind.size));
-        match resolver.resolve(fixup, home.address + offset, relocations) {
+        place = resolver.asm.place_of_byte(place, fixup.at);
+        let (offset, size) = (resolver.asm.locate(place).1, usize::from(fixup.kind.size));
+        match resolver.resolve(fixup, id, home.address + offset, relocations) {
             Ok(bits) => {
                 let field = &mut data[start + offset as usize..][..size];
                 field.iter_mut().zip(&bits.to_be_bytes()[8 - size..]).for_each(|(byte, bits)| *byte |= bits);
