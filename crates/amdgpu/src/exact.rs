@@ -2,7 +2,6 @@
 
 use objsmith_asm::elf::{self, SectionSpec};
 use objsmith_asm::{Alignment, Assembler, BinaryOp, Definition, Place, Span, SymbolId};
-use objsmith_base::text::quoted;
 use objsmith_base::text::{push_hex_digits, push_unsigned};
 use objsmith_base::{Cursor, Error, Expressions, Result, Value, refusal};
 use objsmith_link::exact::{self, Plan};
@@ -81,7 +80,8 @@ impl Amdgpu {
         asm.emit_bytes(&header[..4]);
         asm.emit_value(size, 4, pos)?;
         asm.emit_bytes(&header[8..]);
-        asm.symbol_mut(start).definition = Definition::Label(asm.here());
+        let place = asm.here();
+        asm.symbol_mut(start).define(Definition::Label(place));
         self.exact.note = Some((end, asm.statement_span()));
         Ok(())
     }
@@ -89,7 +89,8 @@ impl Amdgpu {
     pub(crate) fn close_note(&mut self, asm: &mut Assembler, _: &mut Cursor) -> Result<()> {
         let (end, _) =
             self.exact.note.take().ok_or_else(|| asm.statement_error("no .objsmith_note comes before this"))?;
-        asm.symbol_mut(end).definition = Definition::Label(asm.here());
+        let place = asm.here();
+        asm.symbol_mut(end).define(Definition::Label(place));
         asm.align(Alignment { fill: Some((0, 1)), ..Alignment::to(4) })
     }
 
@@ -179,7 +180,7 @@ impl State {
         let mut claims: std::collections::BTreeMap<_, _> =
             self.unmoved.iter().map(|claim| (asm.locate(claim.end).0, (claim, None))).collect();
         for symbol in asm.symbol_ids() {
-            if let Some(address) = original_address(asm.symbol_name(symbol))
+            if let Some(address) = original_address(&asm.symbol_name(symbol))
                 && let Some((section, offset)) = asm.symbol_location(symbol)
                 && let Some((claim, first)) = claims.get_mut(&section)
                 && claim.base.wrapping_add(offset) != address
@@ -189,7 +190,7 @@ impl State {
         }
         for (section, (claim, first)) in claims {
             let change = match (first, asm.section(section).size) {
-                (Some((_, label)), _) => format!("the code at {} has moved", quoted(asm.symbol_name(label))),
+                (Some((_, label)), _) => format!("the code at {} has moved", asm.quoted_name(label)),
                 (None, size) if size != claim.size => {
                     format!("this section's size has changed from {:#x} to {size:#x}", claim.size)
                 }

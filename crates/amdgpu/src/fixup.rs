@@ -1,7 +1,6 @@
 //! The fields that expressions fill, and the relocation that each needs.
 
 use objsmith_asm::{Assembler, Fixup, FixupKind, PlacedFixup, Relocatable};
-use objsmith_base::text::quoted;
 use objsmith_base::{Error, Result, refusal};
 use objsmith_obj::elf::RelocKind;
 use objsmith_obj::elf::reloc::*;
@@ -33,8 +32,8 @@ pub fn modifier_name(number: u8) -> &'static str {
 }
 
 pub fn relocation(asm: &mut Assembler, fixup: &PlacedFixup, value: &Relocatable, pc_relative: bool) -> Result<u32> {
-    let name = value.add.map_or(&b""[..], |symbol| asm.symbol_name(symbol));
-    if matches!(name, b"SCRATCH_RSRC_DWORD0" | b"SCRATCH_RSRC_DWORD1") {
+    let name = value.add.map(|symbol| asm.symbol_name(symbol)).unwrap_or_default();
+    if matches!(&*name, b"SCRATCH_RSRC_DWORD0" | b"SCRATCH_RSRC_DWORD1") {
         return Ok(R_AMDGPU_ABS32_LO);
     } else if let Some(kind) = value.modifier.and_then(|number| RelocKind::from_number(number.into())) {
         if kind.size > fixup.kind.size {
@@ -53,7 +52,7 @@ pub fn relocation(asm: &mut Assembler, fixup: &PlacedFixup, value: &Relocatable,
         (8, true, _) => Ok(R_AMDGPU_REL64),
         (8, false, _) => Ok(R_AMDGPU_ABS64),
         (_, _, Some(symbol)) if asm.symbol_place(symbol).is_none() => {
-            Err(error(format!("the label {} is never defined", quoted(asm.symbol_name(symbol)))))
+            Err(error(format!("the label {} is never defined", asm.quoted_name(symbol))))
         }
         _ => {
             if fixup.kind != BRANCH {

@@ -1,7 +1,7 @@
 //! The symbols that the assembler sets itself: the processor's version, and counts of the registers used so far.
 
 use objsmith_amdgpu_isa::VERSION_SYMBOLS;
-use objsmith_asm::{Assembler, Definition, SymbolId};
+use objsmith_asm::{Assembler, Definition, Flag, SymbolId};
 use objsmith_base::{Result, Value};
 
 use crate::{Gpu, System};
@@ -34,7 +34,7 @@ pub fn define(asm: &mut Assembler, gpu: &Gpu) -> Counters {
     }
     let mut counter = |name: &str| {
         let symbol = asm.predefine(name.as_bytes(), 0);
-        asm.symbol_mut(symbol).set_by_target = true;
+        asm.symbol_mut(symbol).set(Flag::SetByTarget, true);
         symbol
     };
     if hsa {
@@ -53,7 +53,7 @@ impl Counters {
     /// Whether `note` cannot fail.
     #[inline(always)]
     pub fn are_constants(&self, asm: &Assembler) -> bool {
-        let is_constant = |symbol| matches!(asm.symbol(symbol).definition, Definition::Constant(_));
+        let is_constant = |symbol| matches!(asm.symbol(symbol).definition(), Definition::Constant(_));
         !matches!(*self, Counters::Hsa { vgprs, sgprs } if !is_constant(vgprs) || !is_constant(sgprs))
     }
 
@@ -87,17 +87,18 @@ impl Counters {
             now.vgprs.max(now.agprs)
         };
         for (symbol, count) in [(Some(*vgprs), total), (Some(*sgprs), now.sgprs), (*agprs, now.agprs)] {
-            symbol
-                .into_iter()
-                .for_each(|symbol| asm.symbol_mut(symbol).definition = Definition::Constant(count.into()));
+            symbol.into_iter().for_each(|symbol| asm.symbol_mut(symbol).define(Definition::Constant(count.into())));
         }
     }
 }
 
 #[inline(always)]
 fn raise(asm: &mut Assembler, symbol: SymbolId, count: u16) -> Result<()> {
-    match &mut asm.symbol_mut(symbol).definition {
-        Definition::Constant(next_free) => *next_free = (*next_free).max(count.into()),
+    match asm.symbol(symbol).definition() {
+        Definition::Constant(next_free) if next_free < count.into() => {
+            asm.symbol_mut(symbol).define(Definition::Constant(count.into()))
+        }
+        Definition::Constant(_) => {}
         _ if count > 0 => return raise_expression(asm, symbol, count),
         _ => {}
     }
@@ -110,6 +111,6 @@ fn raise_expression(asm: &mut Assembler, symbol: SymbolId, count: u16) -> Result
     let next_free = asm.constant(value).map_err(|why| {
         asm.statement_error(format!("the count of used registers cannot be raised: {}", asm.explain(why)))
     })?;
-    asm.symbol_mut(symbol).definition = Definition::Constant(next_free.max(count.into()));
+    asm.symbol_mut(symbol).define(Definition::Constant(next_free.max(count.into())));
     Ok(())
 }

@@ -32,5 +32,5 @@ pub use memo::Usage;
 pub use options::{Allow, Limits, Options, Output, Resolver, SourceFile};
 pub use section::{FixupKind, Place, PlacedFixup, Section, SectionId};
 pub use source::{Sources, Span, why_not_text};
-pub use symbol::{Definition, Symbol, SymbolId};
+pub use symbol::{Definition, Flag, Symbol, SymbolId};
 pub use target::{Dialect, Target};

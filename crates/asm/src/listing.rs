@@ -97,7 +97,7 @@ impl Assembler {
 
     /// Writes a symbol's name as source spells it.
     pub fn print_symbol(&self, symbol: SymbolId, out: &mut Vec<u8>) {
-        let name = self.symbol_name(symbol);
+        let name = &*self.symbol_name(symbol);
         if self.dialect.syntax.is_plain_name(name) {
             return out.extend_from_slice(name);
         }

@@ -106,16 +106,17 @@ fn symbol_order(field: &Field) -> (u16, u16) {
 /// Defines `NAME.kd` here, as visible as the kernel is so far. Returns the kernel's symbol and that one.
 fn define_symbol(asm: &mut Assembler, name: &[u8]) -> Result<(SymbolId, SymbolId)> {
     let (entry, descriptor) = (asm.intern(name), asm.intern(&[name, b".kd"].concat()));
-    let size = asm.node_of(Value::Constant(SIZE as i64));
+    asm.set_size(descriptor, Value::Constant(SIZE as i64), None);
     let kernel = asm.symbol_mut(entry);
-    let binding = kernel.binding.unwrap_or(if kernel.is_defined() { STB_LOCAL } else { STB_GLOBAL });
+    let binding = kernel.binding().unwrap_or(if kernel.is_defined() { STB_LOCAL } else { STB_GLOBAL });
     let visibility = kernel.visibility;
     // The entry offset is relative, so no other code object may replace the kernel.
     if visibility == STV_DEFAULT {
         kernel.visibility = STV_PROTECTED;
     }
     let symbol = asm.symbol_mut(descriptor);
-    (symbol.binding, symbol.visibility, symbol.kind, symbol.size) = (Some(binding), visibility, STT_OBJECT, Some(size));
+    symbol.bind(binding);
+    (symbol.visibility, symbol.kind) = (visibility, STT_OBJECT);
     asm.define_label(descriptor, asm.statement_pos())?;
     Ok((entry, descriptor))
 }

@@ -128,7 +128,7 @@ impl Assembler {
 
     /// Whether a symbol is defined, and is not merely another name for one that is not.
     fn has_value(&self, symbol: crate::SymbolId) -> bool {
-        match self.symbol(symbol).definition {
+        match self.symbol(symbol).definition() {
             Definition::Variable(expression) => match self.relocatable(objsmith_base::Value::Deferred(expression)) {
                 Ok(value) => value.subtract.is_some() || value.add.is_none_or(|base| self.symbol(base).is_defined()),
                 Err(crate::Unresolved::Needs(base)) => self.symbol(base).is_defined(),

@@ -6,7 +6,7 @@ use objsmith_obj::elf::consts::*;
 
 use super::{SectionSpec, in_section};
 use crate::directives::Handler;
-use crate::{Alignment, Assembler, Definition, Node, Span, SymbolId, directive_table};
+use crate::{Alignment, Assembler, Definition, Flag, Node, Span, SymbolId, directive_table};
 
 directive_table!(pub(super) Handler {
     b".globl" | b".global" => |asm, cursor| asm.each_item(cursor, |asm, cursor| bind(asm, cursor, STB_GLOBAL)),
@@ -54,8 +54,6 @@ pub(super) struct Deferred {
     pub versions: Vec<Version>,
     pub has_address_table: bool,
     pub significant_addresses: Vec<SymbolId>,
-    /// Where each `.size` stands.
-    pub size_spans: Vec<(SymbolId, Span)>,
 }
 
 fn declared(asm: &mut Assembler, cursor: &mut Cursor) -> Result<SymbolId> {
@@ -70,16 +68,13 @@ fn bind(asm: &mut Assembler, cursor: &mut Cursor, binding: u8) -> Result<()> {
     let pos = cursor.next_pos();
     let id = declared(asm, cursor)?;
     let symbol = asm.symbol(id);
-    if binding == STB_GLOBAL && symbol.temporary {
-        return Err(Error::new(
-            pos,
-            format!("{} is a temporary symbol, and cannot be global", quoted(asm.symbol_name(id))),
-        ));
-    } else if symbol.binding.is_some_and(|before| before != binding) {
-        let message = format!("{} already has another binding", quoted(asm.symbol_name(id)));
+    if binding == STB_GLOBAL && symbol.is(Flag::Temporary) {
+        return Err(Error::new(pos, format!("{} is a temporary symbol, and cannot be global", asm.quoted_name(id))));
+    } else if symbol.binding().is_some_and(|before| before != binding) {
+        let message = format!("{} already has another binding", asm.quoted_name(id));
         if binding == STB_WEAK { asm.warn(pos, message) } else { asm.report(Error::new(pos, message)) }
     }
-    asm.symbol_mut(id).binding = Some(binding);
+    asm.symbol_mut(id).bind(binding);
     Ok(())
 }
 
@@ -123,7 +118,7 @@ fn kind(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
     let symbol = asm.symbol_mut(id);
     symbol.kind = stronger_kind(symbol.kind, kind);
     if word == "gnu_unique_object" {
-        symbol.binding = Some(STB_GNU_UNIQUE);
+        symbol.bind(STB_GNU_UNIQUE);
     }
     Ok(())
 }
@@ -134,9 +129,8 @@ fn size(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
     cursor.expect(b',')?;
     let pos = cursor.next_pos();
     let size = asm.expression(cursor)?;
-    asm.symbol_mut(symbol).size = Some(asm.node_of(size));
     let span = asm.span(pos);
-    asm.elf.attributes.size_spans.push((symbol, span));
+    asm.set_size(symbol, size, Some(span));
     Ok(())
 }
 
@@ -158,7 +152,7 @@ fn common(asm: &mut Assembler, cursor: &mut Cursor, is_local: bool) -> Result<()
         };
     }
     cursor.expect_end_of_statement()?;
-    if is_local || asm.symbol(id).binding == Some(STB_LOCAL) {
+    if is_local || asm.symbol(id).binding() == Some(STB_LOCAL) {
         asm.declare(id);
         let listing = asm.listing.take();
         let allotted = in_section(asm, &SectionSpec::known(b".bss"), |asm| {
@@ -168,7 +162,7 @@ fn common(asm: &mut Assembler, cursor: &mut Cursor, is_local: bool) -> Result<()
         });
         asm.listing = listing;
         make_object(asm, id, STB_LOCAL, size);
-        asm.symbol_mut(id).binding = Some(STB_LOCAL);
+        asm.symbol_mut(id).bind(STB_LOCAL);
         return allotted;
     }
     declare_common(asm, id, size, alignment, SHN_COMMON, pos)
@@ -185,10 +179,14 @@ pub fn declare_common(
 ) -> Result<()> {
     let definition = Definition::Common { size, log2_alignment: alignment.trailing_zeros() as u8, section_index };
     let symbol = asm.symbol_mut(id);
-    if symbol.definition != Definition::Undefined && symbol.definition != definition && !symbol.redefinable {
+    if symbol.definition() != Definition::Undefined
+        && symbol.definition() != definition
+        && !symbol.is(Flag::Redefinable)
+    {
         return Err(asm.already_defined(id, pos));
     }
-    (symbol.definition, symbol.redefinable) = (definition, false);
+    symbol.define(definition);
+    symbol.set(Flag::Redefinable, false);
     // A processor's own kind of common symbol enters the table only if something else mentions it.
     if section_index == SHN_COMMON {
         asm.declare(id);
@@ -198,10 +196,10 @@ pub fn declare_common(
 }
 
 fn make_object(asm: &mut Assembler, id: SymbolId, default_binding: u8, size: u64) {
-    let size = asm.node_of(Value::Constant(size as i64));
+    asm.set_size(id, Value::Constant(size as i64), None);
     let symbol = asm.symbol_mut(id);
-    symbol.binding.get_or_insert(default_binding);
-    (symbol.kind, symbol.size) = (STT_OBJECT, Some(size));
+    symbol.bind(symbol.binding().unwrap_or(default_binding));
+    symbol.kind = STT_OBJECT;
 }
 
 /// `.weakref alias, symbol`: if only the alias refers to the symbol, it is weak.
@@ -215,7 +213,8 @@ fn weak_reference(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
     }
     let (definition, span) = (Definition::Variable(asm.reference(target)), asm.span(pos));
     let symbol = asm.symbol_mut(alias);
-    (symbol.definition, symbol.span) = (definition, Some(span));
+    symbol.define(definition);
+    symbol.span = Some(span);
     asm.elf.attributes.weak_references.push(alias);
     Ok(())
 }

@@ -7,7 +7,7 @@ use objsmith_obj::elf::consts::*;
 use super::relocate::Explicit;
 use super::{SectionSpec, in_section};
 use crate::directives::Handler;
-use crate::{Alignment, Assembler, SymbolId, directive_table};
+use crate::{Alignment, Assembler, Flag, SymbolId, directive_table};
 
 directive_table!(pub(super) Handler {
     b".ident" => ident,
@@ -61,7 +61,8 @@ pub(super) fn call_graph_profile(asm: &mut Assembler) {
     let written = in_section(asm, &SectionSpec { entry_size: 8, ..spec }, |asm| {
         for (caller, callee, count, span) in edges {
             let here = asm.unlisted_symbol(b"");
-            asm.symbol_mut(here).definition = crate::Definition::Label(asm.here());
+            let place = asm.here();
+            asm.symbol_mut(here).define(crate::Definition::Label(place));
             for symbol in [caller, callee] {
                 let symbol = section_of_temporary(asm, symbol).unwrap_or(symbol);
                 asm.declare(symbol);
@@ -78,6 +79,6 @@ pub(super) fn call_graph_profile(asm: &mut Assembler) {
 }
 
 fn section_of_temporary(asm: &Assembler, symbol: SymbolId) -> Option<SymbolId> {
-    let (place, _) = asm.symbol_place(symbol).filter(|_| asm.symbol(symbol).temporary)?;
+    let (place, _) = asm.symbol_place(symbol).filter(|_| asm.symbol(symbol).is(Flag::Temporary))?;
     Some(asm.elf.sections.get(asm.whole_section(place.section))?.symbol)
 }

@@ -5,8 +5,8 @@ use objsmith_base::{Cursor, Error, ExprId, Expressions, Result, Value, refusal};
 use objsmith_obj::elf::consts::*;
 
 use super::ElfTarget;
-use super::symbol_table::Builder;
-use crate::{Assembler, BinaryOp, Place, PlacedFixup, Relocatable, Span, SymbolId, Unresolved};
+use super::symbol_table::{Builder, resolve};
+use crate::{Assembler, BinaryOp, Flag, Place, PlacedFixup, Relocatable, Span, SymbolId, Unresolved};
 
 /// A `.reloc` directive.
 pub(super) struct Explicit {
@@ -108,7 +108,7 @@ impl Relocator<'_> {
         self.asm.relocatable(Value::Deferred(expression)).map_err(|why| match why {
             Unresolved::Needs(symbol) => error(format!(
                 "no relocation can express what this does with {}: expected a symbol plus or minus a constant",
-                quoted(self.asm.symbol_name(symbol))
+                self.asm.quoted_name(symbol)
             )),
             why => error(self.asm.explain(why)),
         })
@@ -117,7 +117,7 @@ impl Relocator<'_> {
     /// Whether nothing at link time can replace the symbol's definition.
     fn is_fixed(&self, id: SymbolId) -> bool {
         let symbol = self.asm.symbol(id);
-        symbol.binding.is_none_or(|binding| binding == STB_LOCAL) && symbol.kind != STT_GNU_IFUNC
+        symbol.binding().is_none_or(|binding| binding == STB_LOCAL) && symbol.kind != STT_GNU_IFUNC
     }
 
     fn fixup(&mut self, fixup: &PlacedFixup, place: Place, data: &mut [u8]) -> Result<Option<Record>> {
@@ -143,7 +143,7 @@ impl Relocator<'_> {
         }
         let mut pc_relative = fixup.kind.pc_relative;
         if let Some(subtracted) = value.subtract.take() {
-            let name = quoted(self.asm.symbol_name(subtracted));
+            let name = self.asm.quoted_name(subtracted);
             match self.asm.symbol_location(subtracted) {
                 Some((home, at)) if home == section => {
                     value.addend = value.addend.wrapping_add(offset.wrapping_sub(at) as i64)
@@ -164,7 +164,7 @@ impl Relocator<'_> {
         let as_written = (value.add, value.addend);
         let Some(symbol) = value.add.filter(|&symbol| self.is_fixed(symbol)) else { return as_written };
         let Some((id, offset)) = self.asm.symbol_location(symbol) else {
-            let constant = self.asm.symbol(symbol).node.and_then(|node| self.asm.constant(Value::Deferred(node)).ok());
+            let constant = resolve(self.asm, symbol).ok().and_then(|value| value.constant().ok());
             return constant.map_or(as_written, |constant| (None, constant.wrapping_add(value.addend)));
         };
         match self.asm.elf.sections.get(id) {
@@ -179,8 +179,8 @@ impl Relocator<'_> {
     /// The symbol that a record names for `symbol`, which is thereby kept in the table.
     fn name(&mut self, symbol: Option<SymbolId>) -> Result<Option<SymbolId>> {
         let Some(symbol) = symbol else { return Ok(None) };
-        if self.asm.symbol(symbol).temporary && !self.asm.symbol(symbol).is_defined() {
-            return Err(error(format!("the label {} is never defined", quoted(self.asm.symbol_name(symbol)))));
+        if self.asm.symbol(symbol).is(Flag::Temporary) && !self.asm.symbol(symbol).is_defined() {
+            return Err(error(format!("the label {} is never defined", self.asm.quoted_name(symbol))));
         }
         Ok(Some(self.table.use_in_relocation(self.asm, symbol)))
     }

@@ -108,7 +108,7 @@ pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<us
     let named = asm.symbol(symbol);
     if named.kind == STT_SECTION || (fixed.is_some() && !is_plain) {
         symbol = asm.unlisted_symbol(spec.name);
-    } else if named.definition != Definition::Undefined {
+    } else if named.definition() != Definition::Undefined {
         return Err(
             asm.statement_error(format!("{} is already a symbol, and cannot name a section", quoted(spec.name)))
         );
@@ -116,7 +116,9 @@ pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<us
     let id = asm.new_section(flags & SHF_EXECINSTR != 0, kind == SHT_NOBITS);
     let start = asm.start_of(id);
     let own = asm.symbol_mut(symbol);
-    (own.definition, own.kind, own.binding) = (Definition::Label(start), STT_SECTION, Some(STB_LOCAL));
+    own.define(Definition::Label(start));
+    own.bind(STB_LOCAL);
+    own.kind = STT_SECTION;
 
     let group = spec.group.map(|(signature, flags)| {
         asm.declare(signature);

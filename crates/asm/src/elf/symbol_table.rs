@@ -10,7 +10,7 @@ use objsmith_obj::elf::object::{self, Home};
 
 use super::State;
 use super::attributes::Version;
-use crate::{Assembler, Definition, Node, Relocatable, SymbolId};
+use crate::{Assembler, Definition, Flag, Node, Relocatable, SymbolId};
 
 pub(super) struct Builder {
     /// The symbols that relocations name.
@@ -35,13 +35,13 @@ impl Table {
 
 /// The symbol that `id` is set to, if it is set to nothing more than that.
 fn plain_alias(asm: &Assembler, id: SymbolId) -> Option<SymbolId> {
-    let Definition::Variable(expression) = asm.symbol(id).definition else { return None };
+    let Definition::Variable(expression) = asm.symbol(id).definition() else { return None };
     if let Node::Symbol(target) = asm.node(expression) { Some(target) } else { None }
 }
 
 /// The symbol's value in terms of labels and undefined symbols alone.
-fn resolve(asm: &Assembler, id: SymbolId) -> Result<Relocatable, String> {
-    match asm.symbol(id).definition {
+pub(super) fn resolve(asm: &Assembler, id: SymbolId) -> Result<Relocatable, String> {
+    match asm.symbol(id).definition() {
         Definition::Constant(addend) => Ok(Relocatable { addend, ..Relocatable::default() }),
         Definition::Variable(expression) => asm
             .relocatable(Value::Deferred(expression))
@@ -53,11 +53,11 @@ fn resolve(asm: &Assembler, id: SymbolId) -> Result<Relocatable, String> {
 
 fn is_undefined(asm: &Assembler, id: SymbolId) -> bool {
     resolve(asm, id)
-        .is_ok_and(|value| value.add.is_some_and(|base| asm.symbol(base).definition == Definition::Undefined))
+        .is_ok_and(|value| value.add.is_some_and(|base| asm.symbol(base).definition() == Definition::Undefined))
 }
 
 fn binding(asm: &Assembler, id: SymbolId) -> u8 {
-    asm.symbol(id).binding.unwrap_or_else(|| if is_undefined(asm, id) { STB_GLOBAL } else { STB_LOCAL })
+    asm.symbol(id).binding().unwrap_or_else(|| if is_undefined(asm, id) { STB_GLOBAL } else { STB_LOCAL })
 }
 
 impl Builder {
@@ -74,7 +74,7 @@ impl Builder {
             builder.weak_references.insert(alias);
             if asm.symbol(alias).rank != 0 && asm.symbol(target).rank == 0 {
                 asm.declare(target);
-                asm.symbol_mut(target).binding = Some(STB_WEAK);
+                asm.symbol_mut(target).bind(STB_WEAK);
             }
         }
         for symbol in &mut asm.elf.attributes.significant_addresses {
@@ -83,7 +83,7 @@ impl Builder {
         builder.needed = vec![false; asm.symbol_ids().count()];
         for index in 0..asm.elf.attributes.significant_addresses.len() {
             let mut symbol = asm.elf.attributes.significant_addresses[index];
-            if let Some((section, _)) = asm.symbol_location(symbol).filter(|_| asm.symbol(symbol).temporary) {
+            if let Some((section, _)) = asm.symbol_location(symbol).filter(|_| asm.symbol(symbol).is(Flag::Temporary)) {
                 symbol = asm.elf.sections.get(section).map_or(symbol, |named| named.symbol);
             }
             asm.elf.attributes.significant_addresses[index] = symbol;
@@ -103,14 +103,15 @@ impl Builder {
         let (definition, binding) = (Definition::Variable(asm.reference(*symbol)), binding(asm, *symbol));
         let visibility = asm.symbol(*symbol).visibility;
         let new = asm.symbol_mut(alias);
-        (new.definition, new.binding, new.visibility, new.span) =
-            (definition, Some(binding), visibility, Some(version.span));
+        new.define(definition);
+        new.bind(binding);
+        (new.visibility, new.span) = (visibility, Some(version.span));
         if !undefined && version.keeps_original {
             Ok(())
         } else if undefined && dropped == 0 && suffix.starts_with(b"@@") {
             Err(format!("the default version {} needs its symbol to be defined", quoted(written)))
         } else if *self.renamed.entry(*symbol).or_insert(alias) != alias {
-            Err(format!("{} has more than one version", quoted(asm.symbol_name(*symbol))))
+            Err(format!("{} has more than one version", asm.quoted_name(*symbol)))
         } else {
             Ok(())
         }
@@ -130,12 +131,12 @@ impl Builder {
         let is_kept = |&id: &SymbolId| {
             let symbol = asm.symbol(id);
             let is_hidden = || {
-                symbol.temporary
+                symbol.is(Flag::Temporary)
                     || symbol.kind == STT_SECTION
                     || self.renamed.contains_key(&id)
                     || self.weak_references.contains(&id)
             };
-            let is_empty_alias = || matches!(symbol.definition, Definition::Variable(_)) && is_undefined(asm, id);
+            let is_empty_alias = || matches!(symbol.definition(), Definition::Variable(_)) && is_undefined(asm, id);
             symbol.rank != 0
                 && (self.needed[id.index()] || signatures.contains_key(&id) || !is_hidden() && !is_empty_alias())
         };
@@ -143,11 +144,12 @@ impl Builder {
         ids.sort_unstable_by_key(|&id| asm.symbol(id).rank);
         let mut table = Table { symbols: Vec::with_capacity(ids.len()), indices: vec![None; self.needed.len()] };
         for id in ids {
-            let (symbol, group, needed) = (asm.symbol(id), signatures.get(&id).copied(), self.needed[id.index()]);
+            let (binding, group, needed) =
+                (asm.symbol(id).binding(), signatures.get(&id).copied(), self.needed[id.index()]);
             match entry(asm, state, id) {
                 Ok(mut entry) => {
                     if let (Some(group), Home::Special(SHN_UNDEF), false) = (group, entry.home, needed) {
-                        (entry.home, entry.binding) = (Home::Group(group as u32), symbol.binding.unwrap_or(STB_LOCAL));
+                        (entry.home, entry.binding) = (Home::Group(group as u32), binding.unwrap_or(STB_LOCAL));
                     }
                     table.symbols.push(entry);
                     table.indices[id.index()] = NonZeroU32::new(table.symbols.len() as u32);
@@ -170,26 +172,24 @@ fn alias_kind(own: u8, base: u8) -> u8 {
     }
 }
 
-fn entry(asm: &Assembler, state: &State, id: SymbolId) -> Result<object::Symbol, (Option<crate::Span>, String)> {
-    let symbol = asm.symbol(id);
-    let fault = |message: String| (symbol.span, format!("{} has no value: {message}", quoted(asm.symbol_name(id))));
+fn entry(asm: &mut Assembler, state: &State, id: SymbolId) -> Result<object::Symbol, (Option<crate::Span>, String)> {
+    let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_range(id) };
+    let (asm, symbol) = (&*asm, asm.symbol(id));
+    let fault = |message: String| (symbol.span, format!("{} has no value: {message}", asm.quoted_name(id)));
     let value = resolve(asm, id).map_err(fault)?;
     if let Some(subtracted) = value.subtract {
-        return Err(fault(format!("its distance from {} is not known", quoted(asm.symbol_name(subtracted)))));
+        return Err(fault(format!("its distance from {} is not known", asm.quoted_name(subtracted))));
     }
     // The kind of a label in a section of thread-local data follows from the section.
-    let kind_of = |id: SymbolId| match (asm.symbol(id), asm.symbol_location(id)) {
-        (
-            crate::Symbol {
-                definition: Definition::Label(_),
-                kind: STT_NOTYPE | STT_OBJECT | STT_FUNC | STT_GNU_IFUNC,
-                ..
-            },
-            Some((section, _)),
-        ) if state.sections.get(section).is_some_and(|named| named.flags & SHF_TLS != 0) => STT_TLS,
-        (symbol, _) => symbol.kind,
+    let kind_of = |id: SymbolId| match (asm.symbol(id).definition(), asm.symbol(id).kind) {
+        (Definition::Label(place), STT_NOTYPE | STT_OBJECT | STT_FUNC | STT_GNU_IFUNC)
+            if state.sections.get(asm.locate(place).0).is_some_and(|named| named.flags & SHF_TLS != 0) =>
+        {
+            STT_TLS
+        }
+        (_, kind) => kind,
     };
-    let (home, base_value) = match value.add.map(|base| (base, asm.symbol(base).definition)) {
+    let (home, base_value) = match value.add.map(|base| (base, asm.symbol(base).definition())) {
         None => (Home::Special(SHN_ABS), 0),
         Some((_, Definition::Label(place))) => {
             let (section, offset) = asm.locate(place);
@@ -213,15 +213,13 @@ fn entry(asm: &Assembler, state: &State, id: SymbolId) -> Result<object::Symbol,
     let kind = value.add.map_or(own_kind, |base| alias_kind(own_kind, kind_of(base)));
 
     let others = value.add.into_iter().flat_map(|base| chain().chain([base]));
-    let sized = [id].into_iter().chain(others).find_map(|holder| Some((holder, asm.symbol(holder).size?)));
-    let size = sized.map_or(Ok(0), |(holder, size)| {
-        asm.constant(Value::Deferred(size)).map_err(|why| {
-            let span = state.attributes.size_spans.iter().rfind(|(sized, _)| *sized == holder).map(|&(_, span)| span);
-            (span, format!("{} has no size: {}", quoted(asm.symbol_name(holder)), asm.explain(why)))
-        })
+    let sized = [id].into_iter().chain(others).find_map(|holder| Some((holder, *asm.symbols.sizes.get(&holder)?)));
+    let size = sized.map_or(Ok(0), |(holder, (size, span))| {
+        asm.constant(Value::Deferred(size))
+            .map_err(|why| (span, format!("{} has no size: {}", asm.quoted_name(holder), asm.explain(why))))
     })?;
     Ok(object::Symbol {
-        name: if symbol.kind == STT_SECTION { 0..0 } else { asm.symbols.name_range(id) },
+        name,
         binding: binding(asm, id),
         kind,
         other: symbol.visibility,

@@ -1,6 +1,5 @@
 //! Reducing an expression to a constant, or to what a relocation can express.
 
-use objsmith_base::text::quoted;
 use objsmith_base::{ExprId, Value};
 
 use super::{BinaryOp, Node, Packed, UnaryOp};
@@ -110,7 +109,7 @@ impl Walk<'_> {
 
     fn symbol(self, id: SymbolId) -> Result<Relocatable, Unresolved> {
         let symbol = self.asm.symbol(id);
-        match symbol.definition {
+        match symbol.definition() {
             Definition::Constant(constant) => Ok(Relocatable::number(constant)),
             Definition::Variable(expression) => {
                 let (value, place) = self.variable(id, expression)?;
@@ -149,7 +148,7 @@ impl Walk<'_> {
     }
 
     fn place(self, id: SymbolId) -> Option<(Place, i64)> {
-        match self.asm.symbol(id).definition {
+        match self.asm.symbol(id).definition() {
             Definition::Label(place) => Some((place, 0)),
             Definition::Variable(expression) => self.variable(id, expression).ok()?.1,
             _ => None,
@@ -178,7 +177,7 @@ impl Walk<'_> {
     /// The value with an alias replaced by the label behind it.
     fn unaliased(self, mut value: Relocatable) -> Relocatable {
         while let Some(alias) = value.add
-            && let Definition::Variable(expression) = self.asm.symbol(alias).definition
+            && let Definition::Variable(expression) = self.asm.symbol(alias).definition()
             && let Ok((inner, Some(_))) = self.variable(alias, expression)
         {
             value = Relocatable { add: inner.add, addend: value.addend.wrapping_add(inner.addend), ..value };
@@ -300,7 +299,7 @@ impl Assembler {
     #[inline(always)]
     fn lone_address(&self, expression: ExprId) -> Option<SymbolId> {
         let Node::Symbol(symbol) = self.node(expression) else { return None };
-        let is_set = matches!(self.symbol(symbol).definition, Definition::Variable(_) | Definition::Constant(_));
+        let is_set = matches!(self.symbol(symbol).definition(), Definition::Variable(_) | Definition::Constant(_));
         (!is_set).then_some(symbol)
     }
 
@@ -312,7 +311,7 @@ impl Assembler {
     /// The place that a label or an alias of one stands for, and its offset from there.
     #[inline(always)]
     pub fn symbol_place(&self, symbol: SymbolId) -> Option<(Place, i64)> {
-        match self.symbol(symbol).definition {
+        match self.symbol(symbol).definition() {
             Definition::Label(place) => Some((place, 0)),
             Definition::Variable(_) => self.walk(true).place(symbol),
             _ => None,
@@ -336,9 +335,9 @@ impl Assembler {
                     false if self.in_layout => "is never defined",
                     false => "is not defined before this line",
                 };
-                format!("expected a constant, but {} {state}", quoted(self.symbol_name(symbol)))
+                format!("expected a constant, but {} {state}", self.quoted_name(symbol))
             }
-            Unresolved::Cycle(symbol) => format!("{} is defined in terms of itself", quoted(self.symbol_name(symbol))),
+            Unresolved::Cycle(symbol) => format!("{} is defined in terms of itself", self.quoted_name(symbol)),
             Unresolved::DivisionByZero => "division by zero".into(),
             Unresolved::Overflow => "the result of the division does not fit in 64 bits".into(),
             Unresolved::BadArguments(function) => format!("the arguments of '{function}' are not valid"),

@@ -15,7 +15,7 @@ pub use evaluate::{Relocatable, Unresolved};
 pub use operator::{BinaryOp, UnaryOp};
 pub(crate) use parse::parse_real;
 
-use crate::{Assembler, Definition, Symbol, SymbolId};
+use crate::{Assembler, Definition, Flag, SymbolId};
 
 /// Aligned like the other parts of a node, which makes every node a quarter smaller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,14 +73,14 @@ impl Arena {
     }
 
     fn height(&self, id: ExprId) -> u16 {
-        self.heights[id.index()]
+        self.heights.get(id.index()).copied().unwrap_or(1)
     }
 }
 
 impl Assembler {
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, id: ExprId) -> Node {
-        self.expressions.nodes[id.index()]
+        self.expressions.nodes.get(id.index()).copied().unwrap_or_else(|| Node::Symbol(self.referent(id)))
     }
 
     /// The direct operands of a node, from left to right.
@@ -97,7 +97,7 @@ impl Assembler {
     }
 
     #[inline(always)]
-    fn add_node(&mut self, node: Node) -> ExprId {
+    pub(crate) fn add_node(&mut self, node: Node) -> ExprId {
         let height = |id| self.expressions.height(id);
         let below = match node {
             Node::Constant(_) | Node::Symbol(_) => 0,
@@ -116,13 +116,6 @@ impl Assembler {
             Value::Constant(constant) => self.add_node(Node::Constant(Packed(constant))),
             Value::Deferred(expression) => expression,
         }
-    }
-
-    /// An expression that refers to a symbol.
-    #[inline]
-    pub fn reference(&mut self, symbol: SymbolId) -> ExprId {
-        let node = self.symbol(symbol).node.unwrap_or_else(|| self.add_node(Node::Symbol(symbol)));
-        *self.symbol_mut(symbol).node.insert(node)
     }
 
     /// The expression `symbol@modifier`.
@@ -194,9 +187,8 @@ impl Assembler {
         };
         let joined = split(self, expression).and_then(|(old, step)| {
             let Node::Symbol(old) = self.node(old) else { return None };
-            let Symbol { definition: Definition::Variable(earlier), temporary: true, .. } = *self.symbol(old) else {
-                return None;
-            };
+            let old = Some(self.symbol(old)).filter(|old| old.is(Flag::Temporary))?;
+            let Definition::Variable(earlier) = old.definition() else { return None };
             split(self, earlier).map(|(base, sum)| (base, sum.wrapping_add(step)))
         });
         let Some((base, sum)) = joined else { return expression };

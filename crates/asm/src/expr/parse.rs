@@ -63,7 +63,7 @@ impl Assembler {
         let name =
             Some(after.take_symbol()).filter(|name| name.starts_with(b".L") && followers.contains(&after.peek()))?;
         let symbol = self.intern(name);
-        let (Definition::Undefined | Definition::Label(_)) = self.symbol(symbol).definition else { return None };
+        let (Definition::Undefined | Definition::Label(_)) = self.symbol(symbol).definition() else { return None };
         self.trace.spoil();
         *cursor = after;
         Some(self.written_reference(symbol, start))
@@ -131,7 +131,7 @@ impl Assembler {
         }
         let name = cursor.take_symbol();
         let Some(symbol) = self.find_as_spelled(name) else { return self.named(name, start, cursor) };
-        match self.symbol(symbol).definition {
+        match self.symbol(symbol).definition() {
             Definition::Constant(constant) if !matches!(cursor.peek(), b'@' | b'(') => Ok(Value::Constant(constant)),
             _ if name == b"." || { *cursor }.skip_blanks() == b'(' => self.named(name, start, cursor),
             _ => self.symbol_operand(symbol, start, cursor),
@@ -257,7 +257,7 @@ impl Assembler {
 
     fn symbol_operand(&mut self, symbol: SymbolId, start: usize, cursor: &mut Cursor) -> Result<Value> {
         let modifier = if cursor.peek() == b'@' { Some(self.modifier(cursor)?) } else { None };
-        if let Definition::Constant(constant) = self.symbol(symbol).definition {
+        if let Definition::Constant(constant) = self.symbol(symbol).definition() {
             return match modifier {
                 None => Ok(Value::Constant(constant)),
                 Some(_) => Err(Error::new(start, "a modifier applies to an address, but this symbol is a constant")),

@@ -185,7 +185,7 @@ impl Assembler {
         let recent = |(spelling, end)| Some(((*self.recent_symbols.get(&spelling)?)?, end));
         let (symbol, end) =
             short_name(text, start, syntax).and_then(recent).or_else(|| self.quick_symbol(text, start))?;
-        let Definition::Constant(constant) = self.symbol(symbol).definition else { return None };
+        let Definition::Constant(constant) = self.symbol(symbol).definition() else { return None };
         self.trace.log(Effect::Read(symbol, constant));
         Some((constant, end))
     }

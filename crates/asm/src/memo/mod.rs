@@ -19,7 +19,7 @@ pub(crate) use self::record::ExpansionStart;
 use self::table::Table;
 pub(crate) use self::table::{Key, WINDOW};
 pub(crate) use self::trace::{Effect, Trace};
-use crate::{Assembler, Definition, SymbolId};
+use crate::{Assembler, Definition, Flag, SymbolId};
 
 /// What instructions take of a target's resources, such as its registers. For several, each count is the greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,6 +127,6 @@ impl Assembler {
     #[inline(always)]
     fn is_plain_variable(&self, id: SymbolId) -> bool {
         let symbol = self.symbol(id);
-        matches!(symbol.definition, Definition::Constant(_)) && symbol.redefinable && !self.is_discarded(id)
+        matches!(symbol.definition(), Definition::Constant(_)) && symbol.is(Flag::Redefinable) && !self.is_discarded(id)
     }
 }

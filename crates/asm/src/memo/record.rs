@@ -4,7 +4,7 @@ use objsmith_base::Cursor;
 
 use super::trace::Mark;
 use super::{Effect, Key, Memo, Usage};
-use crate::Assembler;
+use crate::{Assembler, Flag};
 
 /// Where a statement began.
 pub(crate) struct Start {
@@ -82,8 +82,8 @@ impl Assembler {
     #[inline(never)]
     fn keep_effects(&mut self, mark: Mark, expansion: Option<Effect>) -> Option<std::ops::Range<usize>> {
         let is_stable = |effect: &Effect| match *effect {
-            Effect::Read(id, _) => !self.symbol(id).set_by_target,
-            Effect::Set(id, _) => !self.symbol(id).set_by_target && self.is_plain_variable(id),
+            Effect::Read(id, _) => !self.symbol(id).is(Flag::SetByTarget),
+            Effect::Set(id, _) => !self.symbol(id).is(Flag::SetByTarget) && self.is_plain_variable(id),
             Effect::Expanded { .. } => true,
         };
         let logged = self.trace.since(mark).filter(|logged| logged.iter().all(is_stable))?;

@@ -137,7 +137,9 @@ impl Assembler {
     #[inline(always)]
     fn holds(&self, effect: Effect) -> bool {
         match effect {
-            Effect::Read(id, value) => matches!(self.symbol(id).definition, Definition::Constant(now) if now == value),
+            Effect::Read(id, value) => {
+                matches!(self.symbol(id).definition(), Definition::Constant(now) if now == value)
+            }
             Effect::Set(id, _) => self.is_plain_variable(id),
             // An expansion's instructions are emitted as one, so nothing may need to hear of each.
             Effect::Expanded { depth, bytes, .. } => {

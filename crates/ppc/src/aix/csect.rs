@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use objsmith_asm::{Assembler, Definition, SectionId, Span, SymbolId};
-use objsmith_base::text::quoted;
 use objsmith_base::{Error, Result};
 use objsmith_obj::xcoff::MappingClass;
 use objsmith_obj::xcoff::consts::DWARF_SECTIONS;
@@ -104,7 +103,7 @@ impl Csects {
 
     /// The csect that `symbol` is the name of.
     pub fn named_by(&self, asm: &Assembler, symbol: SymbolId) -> Option<usize> {
-        let Definition::Label(place) = asm.symbol(symbol).definition else { return None };
+        let Definition::Label(place) = asm.symbol(symbol).definition() else { return None };
         match self.owner(place.section) {
             Owner::Csect(index) if self.all[index].symbol == symbol => Some(index),
             _ => None,
@@ -113,7 +112,8 @@ impl Csects {
 
     pub fn add(&mut self, asm: &mut Assembler, symbol: SymbolId, class: MappingClass, common: bool) -> SectionId {
         let section = asm.new_section(matches!(class, MappingClass::PR | MappingClass::GL), common);
-        asm.symbol_mut(symbol).definition = Definition::Label(asm.start_of(section));
+        let place = asm.start_of(section);
+        asm.symbol_mut(symbol).define(Definition::Label(place));
         self.owners.push(Owner::Csect(self.all.len()));
         self.all.push(Csect { symbol, section, class, common, references: Vec::new() });
         section
@@ -133,11 +133,10 @@ impl Csects {
                 self.first_is_named |= index == 0;
                 Ok(self.all[index].section)
             }
-            None if asm.symbol(symbol).definition == Definition::Undefined => Ok(self.add(asm, symbol, class, common)),
-            _ => Err(Error::new(
-                pos,
-                format!("{} is already defined as something else", quoted(asm.symbol_name(symbol))),
-            )),
+            None if asm.symbol(symbol).definition() == Definition::Undefined => {
+                Ok(self.add(asm, symbol, class, common))
+            }
+            _ => Err(Error::new(pos, format!("{} is already defined as something else", asm.quoted_name(symbol)))),
         }
     }
 
@@ -169,8 +168,9 @@ impl Csects {
         let Owner::Dwarf(index) = self.owner(asm.current_section()) else { return false };
         let part = &self.dwarf[index];
         let is_name = asm.symbol_name(symbol) == DWARF_SECTIONS[part.kind].as_bytes();
-        if is_name && asm.symbol(symbol).definition == Definition::Undefined {
-            asm.symbol_mut(symbol).definition = Definition::Label(asm.start_of(part.section));
+        if is_name && asm.symbol(symbol).definition() == Definition::Undefined {
+            let place = asm.start_of(part.section);
+            asm.symbol_mut(symbol).define(Definition::Label(place));
             asm.list(|_, out| out.extend(DWARF_SECTIONS[part.kind].bytes().chain(*b":\n")));
         }
         is_name

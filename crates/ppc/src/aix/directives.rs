@@ -163,13 +163,14 @@ fn toc_entry(aix: &mut Aix, asm: &mut Assembler, cursor: &mut Cursor) -> Result<
     cursor.expect(b',')?;
     let name = qualified(name, class);
     let mut symbol = asm.intern(&name);
-    if asm.symbol(symbol).definition != Definition::Undefined {
+    if asm.symbol(symbol).definition() != Definition::Undefined {
         symbol = asm.unlisted_symbol(&name);
     }
     let (before, section) = (asm.here(), aix.csects.add(asm, symbol, class, false));
     for &label in &aix.fresh_labels {
-        if asm.symbol(label).definition == Definition::Label(before) {
-            asm.symbol_mut(label).definition = Definition::Label(asm.start_of(section));
+        if asm.symbol(label).definition() == Definition::Label(before) {
+            let place = asm.start_of(section);
+            asm.symbol_mut(label).define(Definition::Label(place));
         }
     }
     raise_alignment(asm, section, aix.pointer_size().ilog2() as u8);
@@ -187,9 +188,10 @@ fn common(aix: &mut Aix, asm: &mut Assembler, cursor: &mut Cursor) -> Result<()>
     if cursor.eat(b',') && !visibility(asm, cursor, symbol) {
         return Err(cursor.expected("'hidden', 'protected', 'exported' or 'internal'"));
     }
-    let class = split_class(asm.symbol_name(symbol)).1.unwrap_or(MappingClass::RW);
+    let class = split_class(&asm.symbol_name(symbol)).1.unwrap_or(MappingClass::RW);
     let (outer, section) = (asm.current_section(), aix.csects.open(asm, symbol, class, true, pos)?);
-    asm.symbol_mut(symbol).binding.get_or_insert(C_EXT);
+    let binding = asm.symbol(symbol).binding().unwrap_or(C_EXT);
+    asm.symbol_mut(symbol).bind(binding);
     raise_alignment(asm, section, log2);
     asm.switch_section(section);
     let more = (size - offset_in_section(asm).unwrap_or(0)).max(0);
@@ -208,14 +210,15 @@ fn local_common(aix: &mut Aix, asm: &mut Assembler, cursor: &mut Cursor) -> Resu
     let (name, class) = if cursor.eat(b',') { csect_name(asm, cursor)? } else { split_class(&own_name) };
     let (class, log2) = (class.unwrap_or(MappingClass::BS), optional_alignment(asm, cursor)?);
     let symbol = asm.intern(&qualified(name, class));
-    if label != symbol && asm.symbol(label).definition != Definition::Undefined {
+    if label != symbol && asm.symbol(label).definition() != Definition::Undefined {
         return Err(Error::new(pos, format!("the symbol {} is already defined", quoted(&own_name))));
     }
     let (outer, section) = (asm.current_section(), aix.csects.open(asm, symbol, class, true, pos)?);
     asm.switch_section(section);
     let reserved = asm.align(Alignment::to(1 << log2)).and_then(|()| {
         if label != symbol {
-            asm.symbol_mut(label).definition = Definition::Label(asm.here());
+            let place = asm.here();
+            asm.symbol_mut(label).define(Definition::Label(place));
         }
         asm.emit_fill(Value::Constant(size), 0, 1)
     });
@@ -236,8 +239,8 @@ fn bind(asm: &mut Assembler, cursor: &mut Cursor, storage_class: u8) -> Result<(
     let symbol = asm.symbol_mut(id);
     symbol.span.get_or_insert(span);
     // A weak symbol stays weak when it is declared again.
-    if symbol.binding != Some(C_WEAKEXT) {
-        symbol.binding = Some(storage_class);
+    if symbol.binding() != Some(C_WEAKEXT) {
+        symbol.bind(storage_class);
     }
     if cursor.eat(b',') && !visibility(asm, cursor, id) {
         return Err(cursor.expected("'hidden', 'protected', 'exported' or 'internal'"));

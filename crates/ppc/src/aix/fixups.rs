@@ -2,7 +2,6 @@
 
 use objsmith_asm::{Assembler, FixupKind, PlacedFixup, Relocatable, SectionId, SymbolId};
 use objsmith_base::Value;
-use objsmith_base::text::quoted;
 use objsmith_obj::xcoff::consts::C_WEAKEXT;
 use objsmith_obj::xcoff::{MappingClass, Relocation, RelocationKind};
 
@@ -85,11 +84,12 @@ type Outcome<T> = Result<T, String>;
 
 impl Resolver<'_> {
     pub fn referent(&self, symbol: SymbolId) -> Outcome<Referent> {
-        let (own, name) = (self.table.position(symbol), self.asm.symbol_name(symbol));
-        let undefined = || format!("{} is never defined as an address", quoted(name));
+        let own = self.table.position(symbol);
+        let undefined = || format!("{} is never defined as an address", self.asm.quoted_name(symbol));
         let Some((section, offset)) = self.asm.symbol_location(symbol) else {
             let position = own.ok_or_else(undefined)?;
-            return Ok(Referent { position, address: 0, section: None, class: Some(external_class(name)) });
+            let class = Some(external_class(&self.asm.symbol_name(symbol)));
+            return Ok(Referent { position, address: 0, section: None, class });
         };
         let home = self.layout.home(section);
         let (container, class) = match self.csects.owner(section) {
@@ -133,7 +133,7 @@ impl Resolver<'_> {
         match (field.kind, modifier) {
             (Kind::Relative, None) => {
                 let distance = place.wrapping_sub(address as i64);
-                if target.section == Some(section) && self.asm.symbol(symbol).binding != Some(C_WEAKEXT) {
+                if target.section == Some(section) && self.asm.symbol(symbol).binding() != Some(C_WEAKEXT) {
                     return checked(distance);
                 }
                 relocate(offset, &target, size | SIGNED, RelocationKind::RBR);
@@ -151,7 +151,7 @@ impl Resolver<'_> {
             }
             (_, None | Some(Modifier::Upper | Modifier::Lower)) => {
                 if !target.class.is_some_and(MappingClass::is_in_toc) {
-                    let name = quoted(self.asm.symbol_name(symbol));
+                    let name = self.asm.quoted_name(symbol);
                     return Err(format!(
                         "{name} is not in the TOC, so no instruction can hold its address: give it a '.tc' entry"
                     ));
@@ -207,10 +207,7 @@ impl Resolver<'_> {
     fn check_thread_local(&self, symbol: SymbolId, target: &Referent) -> Outcome<()> {
         match target.class {
             Some(MappingClass::TL | MappingClass::UL) => Ok(()),
-            _ => Err(format!(
-                "{} is not thread-local: its class must be [TL] or [UL]",
-                quoted(self.asm.symbol_name(symbol))
-            )),
+            _ => Err(format!("{} is not thread-local: its class must be [TL] or [UL]", self.asm.quoted_name(symbol))),
         }
     }
 }

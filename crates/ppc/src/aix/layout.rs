@@ -109,7 +109,7 @@ fn first_is_unused(asm: &Assembler, csects: &Csects) -> bool {
     let first = &csects.all[0];
     let is_label_in_it = |id| {
         id != first.symbol
-            && matches!(asm.symbol(id).definition, Definition::Label(place) if place.section == first.section)
+            && matches!(asm.symbol(id).definition(), Definition::Label(place) if place.section == first.section)
     };
     !csects.first_is_named
         && asm.section(first.section).size == 0

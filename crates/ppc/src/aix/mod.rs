@@ -156,7 +156,7 @@ fn offset_in_section(asm: &Assembler) -> Option<i64> {
 impl Symbols for Assembler {
     fn is_constant(&mut self, name: &[u8]) -> bool {
         let constant =
-            self.find_symbol(name).filter(|&id| matches!(self.symbol(id).definition, Definition::Constant(_)));
+            self.find_symbol(name).filter(|&id| matches!(self.symbol(id).definition(), Definition::Constant(_)));
         if constant.is_none() {
             // The name may yet be set, and then hide its register.
             self.never_replay_statement();

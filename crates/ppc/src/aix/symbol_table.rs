@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use objsmith_asm::{Assembler, Definition, SymbolId};
+use objsmith_asm::{Assembler, Definition, Flag, SymbolId};
 use objsmith_base::Value;
-use objsmith_base::text::quoted;
 use objsmith_obj::xcoff::consts::*;
 use objsmith_obj::xcoff::{self, Auxiliary, MappingClass, Symbol};
 
@@ -46,12 +45,12 @@ impl SymbolTable {
         let used = used_symbols(aix, asm);
         for id in asm.symbol_ids() {
             let symbol = asm.symbol(id);
-            let declared = symbol.binding.is_some() || table.trapping.contains_key(&id);
-            if symbol.definition == Definition::Undefined {
-                if symbol.binding.is_some_and(|binding| binding != C_HIDEXT)
-                    || (used[id.index()] && !symbol.temporary && !declared)
+            let declared = symbol.binding().is_some() || table.trapping.contains_key(&id);
+            if symbol.definition() == Definition::Undefined {
+                if symbol.binding().is_some_and(|binding| binding != C_HIDEXT)
+                    || (used[id.index()] && !symbol.is(Flag::Temporary) && !declared)
                 {
-                    let class = external_class(asm.symbol_name(id));
+                    let class = external_class(&asm.symbol_name(id));
                     let csect = xcoff::Csect { length: 0, symbol_type: XTY_ER, log2_alignment: 0, class };
                     table.add(aix, asm, id, (N_UNDEF, 0), C_EXT, csect);
                 }
@@ -59,10 +58,8 @@ impl SymbolTable {
                 match asm.symbol_location(id).map(|(section, offset)| (aix.csects.owner(section), offset)) {
                     Some((Owner::Csect(index), offset)) => labels[index].push((id, offset)),
                     _ => {
-                        let message = format!(
-                            "{} is not in a csect, so it cannot be in the symbol table",
-                            quoted(asm.symbol_name(id))
-                        );
+                        let message =
+                            format!("{} is not in a csect, so it cannot be in the symbol table", asm.quoted_name(id));
                         asm.report_at(symbol.span, objsmith_base::Error::new(0, message));
                     }
                 }
@@ -130,7 +127,7 @@ impl SymbolTable {
         csect: xcoff::Csect,
     ) {
         let symbol = asm.symbol(id);
-        let name = aix.renames.get(&id).map_or_else(|| split_class(asm.symbol_name(id)).0, Vec::as_slice);
+        let name = aix.renames.get(&id).cloned().unwrap_or_else(|| split_class(&asm.symbol_name(id)).0.to_vec());
         let (mut type_bits, mut auxiliary) = (u16::from(symbol.visibility) << 8, Vec::with_capacity(1));
         if let Some(index) = self.trapping.get_mut(&id) {
             // The writer fills in the size and the offset, once it knows where the sections lie.
@@ -147,7 +144,7 @@ impl SymbolTable {
         }
         auxiliary.push(Auxiliary::Csect(csect));
         self.positions[id.index()] = Some(self.entries);
-        let (name, storage_class) = (name.to_vec().into(), symbol.binding.unwrap_or(usual_class));
+        let (name, storage_class) = (name.into(), symbol.binding().unwrap_or(usual_class));
         self.push(Symbol { name, value: place.1, section: place.0, type_bits, storage_class, auxiliary });
     }
 

@@ -96,7 +96,7 @@ impl Aix {
     /// Fills the `.except` and `.info` sections.
     fn fill_side_tables(&self, resolver: &Resolver, object: &mut Object, faults: &mut Faults) -> Vec<TrappingFunction> {
         let (asm, pointer) = (resolver.asm, usize::from(self.pointer_size()));
-        let mut by_name: BTreeMap<&[u8], Vec<&Trap>> = BTreeMap::new();
+        let mut by_name: BTreeMap<_, Vec<&Trap>> = BTreeMap::new();
         self.exceptions.iter().for_each(|trap| by_name.entry(asm.symbol_name(trap.function)).or_default().push(trap));
         let starts: BTreeSet<_> =
             self.exceptions.iter().filter_map(|trap| asm.symbol_location(trap.function)).collect();
@@ -106,7 +106,7 @@ impl Aix {
             let (Some(position), Some((section, start))) =
                 (resolver.table.position(function), asm.symbol_location(function))
             else {
-                faults.push((traps[0].span, format!("the function {} is not defined", quoted(name))));
+                faults.push((traps[0].span, format!("the function {} is not defined", quoted(&name))));
                 continue;
             };
             // LLVM takes the number of instructions, which a zero word ends, times the size of a pointer.

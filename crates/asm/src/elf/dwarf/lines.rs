@@ -200,7 +200,8 @@ impl Writer<'_> {
             return Ok(());
         }
         self.section(".debug_line")?;
-        self.asm.symbol_mut(start).definition = Definition::Label(self.asm.here());
+        let place = self.asm.here();
+        self.asm.symbol_mut(start).define(Definition::Label(place));
         let working_directory = self.asm.options.compilation_directory.clone();
         let mut strings = Strings::default();
         self.with_length(|out| {

@@ -8,7 +8,7 @@ use objsmith_base::Result;
 
 use super::Writer;
 use super::lines::{File, Position, Row, Table};
-use crate::{Assembler, Place, SectionId, SymbolId};
+use crate::{Assembler, Flag, Place, SectionId, SymbolId};
 
 const UNIT_ABBREVIATION: u8 = 1;
 const LABEL_ABBREVIATION: u8 = 2;
@@ -91,7 +91,7 @@ impl Assembler {
 
     #[cold]
     pub(crate) fn describe_label(&mut self, symbol: SymbolId) {
-        if let Some((file, line)) = self.source_line().filter(|_| !self.symbol(symbol).temporary) {
+        if let Some((file, line)) = self.source_line().filter(|_| !self.symbol(symbol).is(Flag::Temporary)) {
             let label = Label { symbol, place: self.here(), file, line };
             if let Some(source) = &mut self.elf.dwarf.source {
                 source.labels.push(label);

@@ -1,12 +1,18 @@
 //! Symbols: labels, numeric labels, and names set to values.
 
+mod made_up;
+mod record;
+mod reference;
+
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use objsmith_base::text::quoted;
 use objsmith_base::{Cursor, Error, ExprId, Result, Value};
 
+pub use self::record::{Definition, Flag, Symbol};
 use crate::names::NameTable;
-use crate::{Assembler, Node, Place, Span};
+use crate::{Assembler, Span};
 
 /// Symbols are numbered in the order of their first mention. An id stays with its name when the name is set again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,78 +24,26 @@ impl SymbolId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Definition {
-    #[default]
-    Undefined,
-    Label(Place),
-    Constant(i64),
-    /// Set to an expression that was not a constant at the time.
-    Variable(ExprId),
-    /// Storage that the linker allots. `section_index` is the format's mark for it, such as `SHN_COMMON`.
-    Common {
-        size: u64,
-        log2_alignment: u8,
-        section_index: u16,
-    },
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Symbol {
-    pub definition: Definition,
-    /// Stays out of the symbol table, unless a relocation needs it.
-    pub temporary: bool,
-    /// The binding that a directive gave, as the object format numbers it. Likewise the kind and the visibility.
-    pub binding: Option<u8>,
-    pub kind: u8,
-    pub visibility: u8,
-    pub size: Option<ExprId>,
-    /// Where the symbol was set to an expression, or else first used in one.
-    pub span: Option<Span>,
-    /// The target changes its value as instructions are emitted.
-    pub set_by_target: bool,
-    pub(crate) redefinable: bool,
-    /// Orders the symbol table. Zero for a symbol that is not in the object.
-    pub(crate) rank: u32,
-    /// The one node through which every expression refers to this symbol.
-    pub(crate) node: Option<ExprId>,
-}
-
-impl Symbol {
-    pub fn is_defined(&self) -> bool {
-        !matches!(self.definition, Definition::Undefined | Definition::Common { .. })
-    }
-}
-
-/// The latest definition of a numeric label, and the next one if it has been referred to.
-#[derive(Clone, Copy, Default)]
-struct NumericLabel {
-    previous: Option<SymbolId>,
-    next: Option<SymbolId>,
-}
-
 #[derive(Default)]
 pub(crate) struct Symbols {
     all: Vec<Symbol>,
     /// A symbol's name has the symbol's number.
     names: NameTable,
-    numeric: BTreeMap<u64, NumericLabel>,
+    made_up: made_up::MadeUp,
+    reassigned: BTreeMap<SymbolId, reference::Reassigned>,
+    /// The size that each was given, and where, if a directive wrote it as an expression.
+    pub sizes: BTreeMap<SymbolId, (ExprId, Option<Span>)>,
     /// The symbols whose definitions `.lto_discard` says to ignore.
     pub discarded: BTreeSet<SymbolId>,
     /// The aliases that `.lto_set_conditional` sets when the key is defined.
     waiting_aliases: BTreeMap<SymbolId, Vec<SymbolId>>,
     last_rank: u32,
-    temporaries: u32,
 }
 
 impl Symbols {
     /// Frees what finds a symbol by its name, so that a writer has that memory.
     pub fn close_names(&mut self) {
         self.names.close();
-    }
-
-    pub fn name_range(&self, id: SymbolId) -> std::ops::Range<u32> {
-        self.names.range(id.0)
     }
 
     /// The bytes that each `name_range` is a part of.
@@ -143,8 +97,31 @@ impl Assembler {
         &mut self.symbols.all[id.index()]
     }
 
-    pub fn symbol_name(&self, id: SymbolId) -> &[u8] {
-        self.symbols.names.text(id.0)
+    #[inline]
+    pub fn symbol_name(&self, id: SymbolId) -> Cow<'_, [u8]> {
+        match self.symbols.names.text(id.0) {
+            [] => self.made_up_name(id).unwrap_or_default().into(),
+            name => name.into(),
+        }
+    }
+
+    /// The symbol's name for a message.
+    pub fn quoted_name(&self, id: SymbolId) -> String {
+        quoted(&self.symbol_name(id))
+    }
+
+    /// Where the symbol's name is in what [`Symbols::into_names`] gives.
+    pub(crate) fn name_range(&mut self, id: SymbolId) -> std::ops::Range<u32> {
+        let holder = match self.symbol_name(id) {
+            Cow::Owned(name) if !name.is_empty() => self.unlisted_symbol(&name),
+            _ => id,
+        };
+        self.symbols.names.range(holder.0)
+    }
+
+    pub fn set_size(&mut self, id: SymbolId, size: Value, span: Option<Span>) {
+        let size = self.node_of(size);
+        self.symbols.sizes.insert(id, (size, span));
     }
 
     /// Every symbol. When a name is set again after an expression used it, the old value lives on as a temporary.
@@ -188,29 +165,15 @@ impl Assembler {
             return known;
         }
         let name = respelled.as_deref().unwrap_or(name);
-        let temporary = name.starts_with(self.dialect.temporary_prefix);
-        self.symbols.all.push(Symbol { temporary, ..Symbol::default() });
+        let mut symbol = Symbol::default();
+        symbol.set(Flag::Temporary, name.starts_with(self.dialect.temporary_prefix));
+        self.symbols.all.push(symbol);
         SymbolId(self.symbols.names.insert(name))
     }
 
     /// A new symbol that source cannot refer to by its name.
     pub fn unlisted_symbol(&mut self, name: &[u8]) -> SymbolId {
         self.symbols.push_unlisted(name, Symbol::default())
-    }
-
-    /// A new temporary symbol, named like `.Ltmp7`.
-    pub fn temporary_symbol(&mut self) -> SymbolId {
-        let mut name = Vec::with_capacity(32);
-        while name.is_empty() || self.find_symbol(&name).is_some() {
-            name.clear();
-            name.extend_from_slice(self.dialect.temporary_prefix);
-            name.extend_from_slice(self.listing.as_ref().map_or(b"tmp", |text| text.stem));
-            objsmith_base::text::push_unsigned(&mut name, self.symbols.temporaries.into());
-            self.symbols.temporaries += 1;
-        }
-        let id = self.unlisted_symbol(&name);
-        self.symbol_mut(id).temporary = true;
-        id
     }
 
     /// Parses a symbol's name, which may be in quotes.
@@ -238,7 +201,8 @@ impl Assembler {
     pub fn predefine(&mut self, name: &[u8], value: i64) -> SymbolId {
         let id = self.intern(name);
         let symbol = self.symbol_mut(id);
-        (symbol.definition, symbol.redefinable) = (Definition::Constant(value), true);
+        symbol.define(Definition::Constant(value));
+        symbol.set(Flag::Redefinable, true);
         id
     }
 
@@ -249,10 +213,11 @@ impl Assembler {
         }
         let place = self.here();
         let symbol = self.symbol_mut(id);
-        if symbol.definition != Definition::Undefined && !symbol.redefinable {
+        if symbol.definition() != Definition::Undefined && !symbol.is(Flag::Redefinable) {
             return Err(self.already_defined(id, pos));
         }
-        (symbol.definition, symbol.redefinable) = (Definition::Label(place), false);
+        symbol.define(Definition::Label(place));
+        symbol.set(Flag::Redefinable, false);
         self.declare(id);
         self.list_label(id);
         self.assign_waiting_aliases(id, pos)
@@ -288,17 +253,9 @@ impl Assembler {
         Ok(())
     }
 
-    /// A new temporary label at the current position.
-    pub fn temporary_label(&mut self) -> SymbolId {
-        let id = self.temporary_symbol();
-        self.symbol_mut(id).definition = Definition::Label(self.here());
-        self.list_label(id);
-        id
-    }
-
     #[cold]
     pub(crate) fn already_defined(&self, id: SymbolId, pos: usize) -> Error {
-        Error::new(pos, format!("the symbol {} is already defined", quoted(self.symbol_name(id))))
+        Error::new(pos, format!("the symbol {} is already defined", self.quoted_name(id)))
     }
 
     /// Carries out `name = value`. Expressions that used an earlier value keep it.
@@ -307,11 +264,11 @@ impl Assembler {
         let symbol = self.symbol(id);
         if self.is_discarded(id) {
             return Ok(());
-        } else if symbol.definition != Definition::Undefined {
-            if !(symbol.redefinable && redefinable) {
+        } else if symbol.definition() != Definition::Undefined {
+            if !(symbol.is(Flag::Redefinable) && redefinable) {
                 return Err(self.already_defined(id, pos));
             }
-            if symbol.node.is_some() {
+            if symbol.is(Flag::Referenced) {
                 self.retire(id);
             }
             self.symbol_mut(id).rank = 0;
@@ -327,46 +284,9 @@ impl Assembler {
             }
         };
         let symbol = self.symbol_mut(id);
-        (symbol.definition, symbol.redefinable) = (definition, redefinable);
+        symbol.define(definition);
+        symbol.set(Flag::Redefinable, redefinable);
         self.assign_waiting_aliases(id, pos)
-    }
-
-    /// Moves the symbol's present value to a temporary, to which the expressions that used it now refer.
-    #[cold]
-    fn retire(&mut self, id: SymbolId) {
-        let (name, old) = (self.symbol_name(id).to_vec(), Symbol { temporary: true, ..self.symbol(id).clone() });
-        let old = self.symbols.push_unlisted(&name, old);
-        if let Some(node) = self.symbol_mut(id).node.take() {
-            self.expressions.replace(node, Node::Symbol(old));
-        }
-    }
-
-    /// The symbol for the definition `number:`.
-    pub(crate) fn next_numeric_label(&mut self, number: u64) -> SymbolId {
-        let id = self.numeric_label_ahead(number);
-        self.symbols.numeric.insert(number, NumericLabel { previous: Some(id), next: None });
-        id
-    }
-
-    /// The symbol for a reference such as `1f`.
-    pub(crate) fn numeric_label_ahead(&mut self, number: u64) -> SymbolId {
-        let known = self.symbols.numeric.get(&number).and_then(|label| label.next);
-        let id = known.unwrap_or_else(|| self.temporary_symbol());
-        self.symbols.numeric.entry(number).or_default().next = Some(id);
-        id
-    }
-
-    /// The symbol for a reference such as `1b`.
-    pub(crate) fn numeric_label_behind(&self, number: u64) -> Option<SymbolId> {
-        self.symbols.numeric.get(&number)?.previous
-    }
-
-    pub(crate) fn check_numeric_labels(&mut self) {
-        for (number, label) in std::mem::take(&mut self.symbols.numeric) {
-            if let Some(span) = label.next.and_then(|id| self.symbol(id).span) {
-                self.error_at(span, format!("no label '{number}:' follows this reference"));
-            }
-        }
     }
 }
 
