@@ -86,7 +86,7 @@ pub struct Assembly {
 pub fn assemble(target: &mut impl Target, source: SourceFile, options: &Options) -> Assembly {
     let mut asm = Assembler::new(target.dialect(), options.clone());
     asm.read(target, source);
-    let mut output = Vec::new();
+    let (mut output, mut sites) = (Vec::new(), None);
     if matches!(options.output, Output::Object | Output::Code) && !asm.failed {
         let last_section = asm.current_section();
         asm.join_subsections();
@@ -99,10 +99,13 @@ pub fn assemble(target: &mut impl Target, source: SourceFile, options: &Options)
         }
         if !asm.failed {
             asm.expressions.freeze();
+            // Writing uses up the sections.
+            sites = Some(asm.take_sites());
             output = if options.output == Output::Code { asm.bare_code(last_section) } else { target.write(&mut asm) };
         }
     }
-    asm.into_assembly(output)
+    let sites = sites.unwrap_or_else(|| asm.take_sites());
+    asm.into_assembly(output, sites)
 }
 
 impl Assembler {
@@ -179,12 +182,16 @@ impl Assembler {
         std::mem::take(&mut self.section_mut(section).data)
     }
 
-    fn into_assembly(mut self, object: Vec<u8>) -> Assembly {
-        let site = |&(place, span): &(Place, Span)| {
+    fn take_sites(&mut self) -> Vec<InstructionSite> {
+        let instructions = std::mem::take(&mut self.instructions);
+        let site = |(place, span)| {
             let (section, offset) = self.locate(place);
             InstructionSite { section, offset, span }
         };
-        let instructions = self.instructions.iter().map(site).collect();
+        instructions.into_iter().map(site).collect()
+    }
+
+    fn into_assembly(mut self, object: Vec<u8>, instructions: Vec<InstructionSite>) -> Assembly {
         let object = if self.failed { Vec::new() } else { object };
         Assembly {
             output: self.listing.take().map_or(object, |listing| listing.text),

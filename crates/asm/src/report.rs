@@ -109,9 +109,9 @@ impl Assembler {
 
     /// For a writer whose file would pass the limit on output. It blames the section that needs the most room.
     #[cold]
-    pub fn report_file_too_large(&mut self) {
+    pub fn report_file_too_large(&mut self, largest_section: Option<Span>) {
         let error = self.past_limit("the output", self.options.limits.output, "bytes", "output");
-        self.report_at(self.largest_section(false), error);
+        self.report_at(largest_section, error);
     }
 
     /// Where the section that needs the most room was made.

@@ -20,7 +20,7 @@ pub use self::attributes::declare_common;
 pub use self::dwarf::Machine;
 pub use self::known_sections::fixed as fixed_attributes;
 pub use self::sections::{SectionSpec, in_section, section_name, switch_to};
-use crate::{Alignment, Assembler, PlacedFixup, Relocatable, SymbolId};
+use crate::{Alignment, Assembler, PlacedFixup, Relocatable, Section, SymbolId};
 
 /// What ELF leaves to the processor.
 pub trait ElfTarget {
@@ -122,21 +122,22 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
     let follows: Vec<_> = state.sections.all.iter().map(follows).collect();
     let mut names = std::mem::take(&mut asm.symbols).into_names();
     asm.expressions = Default::default();
-    let mut sections = Vec::with_capacity(follows.len());
-    for ((named, relocations), follows) in state.sections.all.iter().zip(relocations).zip(follows) {
+    let largest = asm.largest_section(false);
+    // Collected from the assembler's own list, the object's sections can take its memory.
+    let contents = std::mem::take(&mut asm.sections).into_iter().filter(|content| content.parent.is_none());
+    let section = |(((content, named), relocations), follows): (((Section, &sections::Named), Vec<_>), _)| {
         let (name, start) = (state.sections.names.text(named.name), names.len() as u32);
         names.extend_from_slice(name);
         if asm.options.record_instructions {
             asm.section_names.push((named.id, name.to_vec()));
         }
-        let content = asm.section_mut(named.id);
         let relocation = |record: relocate::Record| object::Relocation {
             offset: record.offset,
             kind: record.kind,
             symbol: record.symbol.and_then(|symbol| symbols.index(symbol)),
             addend: record.addend,
         };
-        sections.push(object::Section {
+        object::Section {
             name: start..names.len() as u32,
             kind: named.kind,
             flags: named.flags,
@@ -144,11 +145,13 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
             entry_size: named.entry_size,
             follows,
             group: named.group,
-            data: std::mem::take(&mut content.data),
+            data: content.data,
             size: content.size,
             relocations: relocations.into_iter().map(relocation).collect(),
-        });
-    }
+        }
+    };
+    let mut sections: Vec<_> = contents.zip(&state.sections.all).zip(relocations).zip(follows).map(section).collect();
+    sections.shrink_to_fit();
     if identity.os_abi == ELFOSABI_NONE
         && (state.uses_gnu_abi || sections.iter().any(|section| section.flags & SHF_GNU_RETAIN != 0))
     {
@@ -164,14 +167,11 @@ pub fn object(asm: &mut Assembler, target: &dyn ElfTarget) -> Object {
         .then(|| significant.iter().filter_map(|&symbol| symbols.index(symbol)).collect());
     let mut object = Object { identity, sections, symbols: symbols.symbols, names, groups, significant_addresses };
     // Each section is padded to its alignment in the file, so many small ones can add up to much.
-    if object.size_bound() > asm.options.limits.output.saturating_mul(2) || u32::try_from(object.names.len()).is_err() {
-        asm.report_file_too_large();
+    if object.size_bound() > asm.options.limits.output.saturating_mul(2) || !object.names_fit() {
+        asm.report_file_too_large(largest);
     }
     if asm.has_errors() {
         (object.sections, object.symbols, object.groups, object.significant_addresses) = Default::default();
-    }
-    if !asm.options.record_instructions {
-        asm.sections = Vec::new();
     }
     object
 }

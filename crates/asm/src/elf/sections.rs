@@ -63,7 +63,10 @@ pub(super) struct Sections {
     pub all: Vec<Named>,
     pub groups: Vec<Group>,
     pub names: NameTable,
-    by_key: BTreeMap<Key, u32>,
+    /// For each name, the index of the section that has nothing else in its key, as most do.
+    by_name: Vec<Option<u32>>,
+    /// The indices of the others.
+    by_key: BTreeMap<Key, Option<u32>>,
     by_signature: BTreeMap<SymbolId, u32>,
     subsections: BTreeMap<(SectionId, u32), SectionId>,
     pub previous: Option<SectionId>,
@@ -75,7 +78,13 @@ impl Sections {
     /// Frees what finds a section by its name, so that the writer has that memory.
     pub fn close_names(&mut self) {
         self.names.close();
-        self.by_key.clear();
+        (self.by_name, self.by_key) = Default::default();
+    }
+
+    fn index_for(&mut self, key: Key) -> &mut Option<u32> {
+        let (name, None, None, None) = key else { return self.by_key.entry(key).or_default() };
+        self.by_name.resize(self.by_name.len().max(name as usize + 1), None);
+        &mut self.by_name[name as usize]
     }
 
     pub fn index_of(&self, id: SectionId) -> Option<usize> {
@@ -96,7 +105,7 @@ pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<us
     let names = &mut asm.elf.sections.names;
     let name = names.get(spec.name).unwrap_or_else(|| names.insert(spec.name));
     let key = (name, spec.group.map(|(signature, _)| signature), spec.follows, spec.unique);
-    if let Some(&index) = asm.elf.sections.by_key.get(&key) {
+    if let Some(index) = *asm.elf.sections.index_for(key) {
         return Ok(index as usize);
     }
     let fixed = known_sections::fixed(spec.name);
@@ -131,7 +140,7 @@ pub(super) fn find_or_make(asm: &mut Assembler, spec: &SectionSpec) -> Result<us
     asm.declare(symbol);
     let sections = &mut asm.elf.sections;
     sections.all.push(Named { id, name, kind, flags, entry_size, group, follows: spec.follows, symbol });
-    sections.by_key.insert(key, sections.all.len() as u32 - 1);
+    *sections.index_for(key) = Some(sections.all.len() as u32 - 1);
     Ok(sections.all.len() - 1)
 }
 

@@ -1,6 +1,6 @@
 //! Writing a relocatable object, in the order of sections, tables and strings that llvm-mc uses.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
 use super::consts::*;
 use super::object::{Home, Identity, Object, Relocation};
@@ -32,8 +32,9 @@ pub fn string_table(strings: &[&[u8]], table: &mut Vec<u8>) -> Vec<u32> {
 }
 
 #[derive(Default)]
-struct SectionHeader<'a> {
-    name: Cow<'a, [u8]>,
+struct SectionHeader {
+    /// In [`Writer::names`].
+    name: Range<u32>,
     kind: u32,
     flags: u64,
     offset: u64,
@@ -44,17 +45,22 @@ struct SectionHeader<'a> {
     entry_size: u64,
 }
 
-impl<'a> SectionHeader<'a> {
-    fn table(name: impl Into<Cow<'a, [u8]>>, kind: u32, align: u64, entry_size: u64) -> Self {
-        SectionHeader { name: name.into(), kind, align, entry_size, ..Self::default() }
+impl SectionHeader {
+    fn table(name: Range<u32>, kind: u32, align: u64, entry_size: u64) -> Self {
+        SectionHeader { name, kind, align, entry_size, ..Self::default() }
     }
 }
 
-struct Writer<'a> {
-    object: &'a Object,
+fn part<'a>(names: &'a [u8], range: &Range<u32>) -> &'a [u8] {
+    &names[range.start as usize..range.end as usize]
+}
+
+struct Writer {
+    /// The object's names, and then those of the tables.
+    names: Vec<u8>,
     header: Header,
     out: Records,
-    headers: Vec<SectionHeader<'a>>,
+    headers: Vec<SectionHeader>,
     /// The header index of each of the object's sections. That of its relocations, if it has any, is the next.
     section_indices: Vec<u32>,
     /// The header index of each group, and those of its members.
@@ -65,10 +71,6 @@ struct Writer<'a> {
 }
 
 impl Object {
-    fn name(&self, range: &std::ops::Range<u32>) -> &[u8] {
-        &self.names[range.start as usize..range.end as usize]
-    }
-
     /// An upper bound on the size of the file.
     pub fn size_bound(&self) -> u64 {
         let section = |section: &super::object::Section| {
@@ -79,10 +81,16 @@ impl Object {
         512 + symbols as u64 + self.sections.iter().map(section).sum::<u64>()
     }
 
-    pub fn write(&self) -> Vec<u8> {
+    /// Whether 32 bits reach every name, with those that the writer adds for groups, relocations and its own tables.
+    pub fn names_fit(&self) -> bool {
+        let added: u64 = self.sections.iter().map(|section| (section.name.len() + ".group.rela".len()) as u64).sum();
+        u32::try_from(self.names.len() as u64 + added + 64).is_ok()
+    }
+
+    pub fn write(mut self) -> Vec<u8> {
+        let symbols = &self.symbols;
         let numbers = |local: bool| {
-            (0..self.symbols.len() as u32)
-                .filter(move |&number| (self.symbols[number as usize].binding == STB_LOCAL) == local)
+            (0..symbols.len() as u32).filter(move |&number| (symbols[number as usize].binding == STB_LOCAL) == local)
         };
         let symbol_order: Vec<u32> = numbers(true).chain(numbers(false)).collect();
         let mut symbol_indices = vec![0; symbol_order.len()];
@@ -90,10 +98,10 @@ impl Object {
         let Identity { wide, os_abi, abi_version, machine, flags, .. } = self.identity;
         let (kind, names_section) = (ET_REL, STRINGS_INDEX);
         let mut writer = Writer {
-            object: self,
+            names: std::mem::take(&mut self.names),
             header: Header { wide, os_abi, abi_version, kind, machine, flags, names_section, ..Header::default() },
             out: Records::new(wide),
-            headers: vec![SectionHeader::default(), SectionHeader::table(b".strtab", SHT_STRTAB, 1, 0)],
+            headers: vec![SectionHeader::default()],
             section_indices: Vec::new(),
             groups: vec![(0, Vec::new()); self.groups.len()],
             symbol_order,
@@ -101,18 +109,35 @@ impl Object {
         };
         writer.out.bytes.reserve_exact(self.size_bound() as usize);
         writer.out.bytes.resize(writer.header.size() as usize, 0);
-        writer.sections();
-        writer.tables();
+        let strings = writer.table(b".strtab", SHT_STRTAB, 1, 0);
+        writer.add_header(strings);
+        writer.sections(&self);
+        let section_names = writer.tables(&self);
+        // With many small sections, the headers are most of the file.
+        drop(self);
+        writer.headers(&section_names);
         writer.out.bytes
     }
 }
 
-impl<'a> Writer<'a> {
+impl Writer {
     fn word_size(&self) -> u64 {
-        if self.object.identity.wide { 8 } else { 4 }
+        if self.header.wide { 8 } else { 4 }
     }
 
-    fn add_header(&mut self, header: SectionHeader<'a>) -> u32 {
+    /// A name made of `prefix` and a name that is already there.
+    fn add_name(&mut self, prefix: &[u8], rest: Range<u32>) -> Range<u32> {
+        let start = self.names.len() as u32;
+        self.names.extend_from_slice(prefix);
+        self.names.extend_from_within(rest.start as usize..rest.end as usize);
+        start..self.names.len() as u32
+    }
+
+    fn table(&mut self, name: &[u8], kind: u32, align: u64, entry_size: u64) -> SectionHeader {
+        SectionHeader::table(self.add_name(name, 0..0), kind, align, entry_size)
+    }
+
+    fn add_header(&mut self, header: SectionHeader) -> u32 {
         self.headers.push(header);
         self.headers.len() as u32 - 1
     }
@@ -126,16 +151,15 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the object's own sections, and gives each its header, after its group's and before its relocations'.
-    fn sections(&mut self) {
-        let object = self.object;
+    fn sections(&mut self, object: &Object) {
         for section in &object.sections {
-            let (name, group) = (object.name(&section.name), section.group.map(|group| group as usize));
+            let (name, group) = (&section.name, section.group.map(|group| group as usize));
             if let Some(group) = group.filter(|&group| self.groups[group].0 == 0) {
                 let info = self.symbol_indices[object.groups[group].signature as usize];
-                self.groups[group].0 =
-                    self.add_header(SectionHeader { info, ..SectionHeader::table(b".group", SHT_GROUP, 4, 4) });
+                let header = self.table(b".group", SHT_GROUP, 4, 4);
+                self.groups[group].0 = self.add_header(SectionHeader { info, ..header });
             }
-            let header = SectionHeader::table(name, section.kind, section.align, section.entry_size);
+            let header = SectionHeader::table(name.clone(), section.kind, section.align, section.entry_size);
             let index = self.add_header(SectionHeader { flags: section.flags, ..header });
             self.section_indices.push(index);
             self.place(index, |writer| writer.out.bytes.extend_from_slice(&section.data));
@@ -143,7 +167,8 @@ impl<'a> Writer<'a> {
             if !section.relocations.is_empty() {
                 let with_addends = object.identity.explicit_addends && section.kind != SHT_LLVM_CALL_GRAPH_PROFILE;
                 let (prefix, kind): (&[u8], _) = if with_addends { (b".rela", SHT_RELA) } else { (b".rel", SHT_REL) };
-                let (name, entry_size) = ([prefix, name].concat(), self.header.relocation_size(with_addends));
+                let (name, entry_size) =
+                    (self.add_name(prefix, name.clone()), self.header.relocation_size(with_addends));
                 let header = SectionHeader::table(name, kind, self.word_size(), entry_size);
                 let flags = if section.flags & SHF_GROUP != 0 { SHF_GROUP } else { SHF_INFO_LINK };
                 self.add_header(SectionHeader { flags, info: index, ..header });
@@ -157,8 +182,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn tables(&mut self) {
-        let object = self.object;
+    /// Writes the tables, and returns the offset of each section's name.
+    fn tables(&mut self, object: &Object) -> Vec<u32> {
         let mut groups: Vec<_> =
             self.groups.iter().cloned().zip(&object.groups).filter(|((index, _), _)| *index != 0).collect();
         groups.sort_by_key(|((index, _), _)| *index);
@@ -166,14 +191,15 @@ impl<'a> Writer<'a> {
             self.place(index, |writer| [group.flags].into_iter().chain(members).for_each(|word| writer.out.u32(word)));
         }
         let addresses = object.significant_addresses.as_ref().map(|symbols| {
-            let header = SectionHeader::table(b".llvm_addrsig", SHT_LLVM_ADDRSIG, 1, 0);
+            let header = self.table(b".llvm_addrsig", SHT_LLVM_ADDRSIG, 1, 0);
             (self.add_header(SectionHeader { flags: SHF_EXCLUDE, ..header }), symbols)
         });
         let locals = object.symbols.iter().filter(|symbol| symbol.binding == STB_LOCAL).count() as u32;
-        let header = SectionHeader::table(b".symtab", SHT_SYMTAB, self.word_size(), self.header.symbol_size());
+        let header = self.table(b".symtab", SHT_SYMTAB, self.word_size(), self.header.symbol_size());
         let symbols = self.add_header(SectionHeader { link: STRINGS_INDEX, info: 1 + locals, ..header });
         let large_indices = (object.symbols.iter().any(|symbol| self.section_index(symbol.home).1 != 0))
-            .then(|| self.add_header(SectionHeader::table(b".symtab_shndx", SHT_SYMTAB_SHNDX, 4, 4)));
+            .then(|| self.table(b".symtab_shndx", SHT_SYMTAB_SHNDX, 4, 4))
+            .map(|header| self.add_header(header));
         for header in &mut self.headers {
             if matches!(
                 header.kind,
@@ -183,13 +209,12 @@ impl<'a> Writer<'a> {
             }
         }
 
-        let section_names = self.headers.iter().map(|header| &header.name[..]);
-        let symbol_names = object.symbols.iter().map(|symbol| object.name(&symbol.name));
+        let section_names = self.headers.iter().map(|header| part(&self.names, &header.name));
+        let symbol_names = object.symbols.iter().map(|symbol| part(&self.names, &symbol.name));
         let mut strings = Vec::new();
-        let offsets = string_table(&section_names.chain(symbol_names).collect::<Vec<_>>(), &mut strings);
-        let (section_names, symbol_names) = offsets.split_at(self.headers.len());
+        let mut offsets = string_table(&section_names.chain(symbol_names).collect::<Vec<_>>(), &mut strings);
 
-        self.place(symbols, |writer| writer.symbols(symbol_names));
+        self.place(symbols, |writer| writer.symbols(object, &offsets[writer.headers.len()..]));
         if let Some(index) = large_indices {
             let large =
                 self.symbol_order.iter().map(|&symbol| self.section_index(object.symbols[symbol as usize].home).1);
@@ -218,7 +243,8 @@ impl<'a> Writer<'a> {
             });
         }
         self.place(STRINGS_INDEX, |writer| writer.out.bytes.extend(strings));
-        self.headers(section_names);
+        offsets.truncate(self.headers.len());
+        offsets
     }
 
     /// A symbol's `st_shndx`, and its entry in the table of indices that are too large for that.
@@ -231,10 +257,10 @@ impl<'a> Writer<'a> {
         short_index(index.into()).map_or((SHN_XINDEX, index), |short| (short, 0))
     }
 
-    fn symbols(&mut self, names: &[u32]) {
+    fn symbols(&mut self, object: &Object, names: &[u32]) {
         self.out.symbol(&Symbol::default());
         for number in self.symbol_order.iter().map(|&number| number as usize) {
-            let super::object::Symbol { binding, kind, other, home, value, size, .. } = self.object.symbols[number];
+            let super::object::Symbol { binding, kind, other, home, value, size, .. } = object.symbols[number];
             let (name_offset, shndx) = (names[number], self.section_index(home).0);
             self.out.symbol(&Symbol { name_offset, binding, kind, other, shndx, value, size, ..Symbol::default() });
         }

@@ -25,7 +25,7 @@ impl Aix {
         let mut layout = Layout::new(asm, &self.csects);
         let in_file = layout.sections.iter().filter(|section| ![STYP_BSS, STYP_TBSS].contains(&section.flags));
         if in_file.map(|section| section.size).sum::<u64>() > asm.options().limits.output {
-            asm.report_file_too_large();
+            asm.report_file_too_large(asm.largest_section(false));
             return Vec::new();
         }
         let first_side_table = layout.sections.len();
