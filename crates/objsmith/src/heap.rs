@@ -93,6 +93,20 @@ fn advise_huge_pages(start: *mut u8, size: usize) {
     unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
 }
 
+/// Gives the system the room of a list that has outgrown the region. Only long runs have one, so they pay for the call.
+///
+/// # Safety
+/// The caller owns the block, and needs its content no more.
+unsafe fn return_pages(block: *mut u8, size: usize) {
+    /// A multiple of every page size that Linux has on the hosts in use.
+    const PAGE: usize = 64 << 10;
+    let (start, end) = (block.addr().next_multiple_of(PAGE), (block.addr() + size) / PAGE * PAGE);
+    if start < end {
+        // SAFETY: the pages lie within the block, and come back as zeros if they are used again.
+        unsafe { libc::madvise(block.with_addr(start).cast(), end - start, libc::MADV_DONTNEED) };
+    }
+}
+
 /// Left to itself, glibc raises its threshold for mapping a block whenever one is freed. Later large blocks then stay
 /// with the process, and its peak is the sum of the phases.
 fn return_large_blocks() {
@@ -154,6 +168,9 @@ unsafe impl GlobalAlloc for Heap {
             let moved = self.cut(larger).unwrap_or_else(|| System.alloc(larger));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size());
+                if self.offset_of(moved).is_none() {
+                    return_pages(block, layout.size());
+                }
                 self.release(offset, layout.size());
             }
             moved
