@@ -295,6 +295,33 @@ b: .lto_set_conditional e, b
 f: .long 0
 .lto_discard
 g:
+// --- each alias keeps the value and the size that it saw
+.quad v
+v = a
+.size v, 4
+first = v
+.quad v
+v = b
+second = v
+.size v, 8
+.quad v
+v = a + 1
+v = b + 2
+third = v
+a: .long 0
+b:
+// --- fields beside padding and in subsections
+.subsection 2
+.p2align 4
+.long a
+.fill 3
+.subsection 1
+.quad b - .
+.p2align 3
+.long c
+.text
+.long d
+.p2align 5
 // --- refused temporary
 .long .Lnever
 // --- refused change of flags

@@ -154,7 +154,9 @@ impl Assembler {
             self.report(self.statement_error(message));
         }
         if let Output::Text { show_encoding } = self.options.output {
-            self.listing = Some(Listing::new(show_encoding, &root));
+            self.listing = Some(Listing::new(show_encoding));
+            // A compiler's own temporary labels must not meet ours when the text is assembled again.
+            self.symbols.made_up.avoids_compiler_names = memchr::memmem::find(&root, b"\n.Ltmp").is_some();
         } else {
             self.memo = Memo::new(root.len());
         }

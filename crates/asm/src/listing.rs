@@ -12,8 +12,6 @@ const COMMENT_COLUMN: usize = 40;
 pub(crate) struct Listing {
     pub text: Vec<u8>,
     show_encoding: bool,
-    /// What the names of temporary labels are made from.
-    pub stem: &'static [u8],
     /// Whether the current directive has written its own text.
     listed: bool,
     /// References such as `1b` in the current statement, with the labels whose names stand for them in the output.
@@ -21,10 +19,8 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn new(show_encoding: bool, source: &[u8]) -> Self {
-        // A compiler's own temporary labels must not meet ours when the text is assembled again.
-        let stem: &[u8] = if memchr::memmem::find(source, b"\n.Ltmp").is_some() { b"here" } else { b"tmp" };
-        Listing { text: Vec::new(), show_encoding, stem, listed: false, numeric_references: Vec::new() }
+    pub fn new(show_encoding: bool) -> Self {
+        Listing { text: Vec::new(), show_encoding, listed: false, numeric_references: Vec::new() }
     }
 }
 

@@ -173,7 +173,7 @@ fn alias_kind(own: u8, base: u8) -> u8 {
 }
 
 fn entry(asm: &mut Assembler, state: &State, id: SymbolId) -> Result<object::Symbol, (Option<crate::Span>, String)> {
-    let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_range(id) };
+    let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_in_object(id) };
     let (asm, symbol) = (&*asm, asm.symbol(id));
     let fault = |message: String| (symbol.span, format!("{} has no value: {message}", asm.quoted_name(id)));
     let value = resolve(asm, id).map_err(fault)?;

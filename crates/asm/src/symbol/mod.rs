@@ -29,7 +29,7 @@ pub(crate) struct Symbols {
     all: Vec<Symbol>,
     /// A symbol's name has the symbol's number.
     names: NameTable,
-    made_up: made_up::MadeUp,
+    pub made_up: made_up::MadeUp,
     reassigned: BTreeMap<SymbolId, reference::Reassigned>,
     /// The size that each was given, and where, if a directive wrote it as an expression.
     pub sizes: BTreeMap<SymbolId, (ExprId, Option<Span>)>,
@@ -46,7 +46,7 @@ impl Symbols {
         self.names.close();
     }
 
-    /// The bytes that each `name_range` is a part of.
+    /// The bytes that each [`Assembler::name_in_object`] is a part of.
     pub fn into_names(self) -> Vec<u8> {
         self.names.into_bytes()
     }
@@ -107,16 +107,8 @@ impl Assembler {
 
     /// The symbol's name for a message.
     pub fn quoted_name(&self, id: SymbolId) -> String {
-        quoted(&self.symbol_name(id))
-    }
-
-    /// Where the symbol's name is in what [`Symbols::into_names`] gives.
-    pub(crate) fn name_range(&mut self, id: SymbolId) -> std::ops::Range<u32> {
-        let holder = match self.symbol_name(id) {
-            Cow::Owned(name) if !name.is_empty() => self.unlisted_symbol(&name),
-            _ => id,
-        };
-        self.symbols.names.range(holder.0)
+        let name = self.symbol_name(id);
+        quoted(if name.is_empty() && self.symbol(id).is(Flag::Temporary) { b"." } else { &name })
     }
 
     pub fn set_size(&mut self, id: SymbolId, size: Value, span: Option<Span>) {
@@ -168,7 +160,9 @@ impl Assembler {
         let mut symbol = Symbol::default();
         symbol.set(Flag::Temporary, name.starts_with(self.dialect.temporary_prefix));
         self.symbols.all.push(symbol);
-        SymbolId(self.symbols.names.insert(name))
+        let id = SymbolId(self.symbols.names.insert(name));
+        self.avoid_made_up_names(id, name);
+        id
     }
 
     /// A new symbol that source cannot refer to by its name.

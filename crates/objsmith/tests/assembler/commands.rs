@@ -207,6 +207,13 @@ fn llvm_mc_lists_what_assembled_with_encodings_and_fixups() {
 }
 
 #[test]
+fn listed_temporaries_avoid_the_names_of_a_compilers_own() {
+    let run = Folder::new().run_with(MC, "1: .long .\n.Ltmp0: .long 1b");
+    let words: Vec<&str> = run.stdout.split_whitespace().collect();
+    assert!(words.ends_with(&[".Lhere0:", ".Lhere1:", ".long", ".", ".Ltmp0:", ".long", ".Lhere0"]), "{}", run.stdout);
+}
+
+#[test]
 fn llvm_mc_disassembles_past_words_that_are_no_instruction() {
     let folder = Folder::new();
     let run =

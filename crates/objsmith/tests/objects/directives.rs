@@ -46,3 +46,20 @@ fn the_source_names_what_the_caller_leaves_open() {
     assert!(objsmith::assemble(source, &Options::new().mcpu("gfx942")).is_err());
     assert!(objsmith::assemble("s_endpgm", &Options::new()).unwrap_err().to_string().contains("no processor is named"));
 }
+
+/// The names are those that llvm-mc 22 gives.
+#[test]
+fn a_temporary_that_a_relocation_keeps_has_llvms_name() {
+    let names = |source: &str| {
+        let object = object(&source.replace("KEEP", ".reloc 0, R_AMDGPU_NONE,"));
+        let symbols = File::parse(&object).unwrap().symbols(SHT_SYMTAB).unwrap();
+        symbols[1..].iter().map(|symbol| String::from_utf8_lossy(symbol.name).into_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(names("KEEP .\n1: KEEP 1b\n\"\":"), [".L0 ", ".Ltmp0", ".L0 "]);
+    assert_eq!(names(".Ltmp1:\n1:\n1: KEEP 1b\nother:\n1: KEEP 1b"), [".Ltmp2", "other", ".Ltmp3"]);
+    assert_eq!(names("1:\n.Ltmp00:\n.Ltmp0: KEEP .Ltmp0\nKEEP .Ltmp00"), [".Ltmp00", ".Ltmp01"]);
+    assert_eq!(
+        names("1:\n1:\n.Ltmp1: KEEP .Ltmp1\n.Ltmp10: KEEP .Ltmp10\n.rept 9\n1:\n.endr\nKEEP 1b"),
+        [".Ltmp10", ".Ltmp100", ".Ltmp11"]
+    );
+}

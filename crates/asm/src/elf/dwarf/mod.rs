@@ -12,7 +12,7 @@ mod source_info;
 use objsmith_base::{ExprId, Result, Value};
 
 use super::{SectionSpec, switch_to};
-use crate::{Assembler, BinaryOp, Definition, Flag, Place, SectionId, Span, SymbolId};
+use crate::{Assembler, BinaryOp, Definition, Place, SectionId, Span, SymbolId};
 
 pub(super) use self::frame_directives::{NAMES as FRAME_DIRECTIVES, directive as frame_directive};
 pub(super) use self::line_directives::{NAMES as LINE_DIRECTIVES, named as line_directive};
@@ -123,10 +123,8 @@ impl Writer<'_> {
 
     /// An expression for a place.
     fn label(&mut self, place: Place) -> ExprId {
-        let symbol = self.asm.unlisted_symbol(b"");
-        let label = self.asm.symbol_mut(symbol);
-        label.define(Definition::Label(place));
-        label.set(Flag::Temporary, true);
+        let symbol = self.asm.temporary_symbol();
+        self.asm.symbol_mut(symbol).define(Definition::Label(place));
         self.asm.reference(symbol)
     }
 
