@@ -149,5 +149,22 @@ s_branch 2f
 1: .fill 63, 4, 0xbf800003
 2: s_endpgm
 
+// --- a branch that the linker fills is relaxed -mcpu=gfx1010
+.globl global, global_alias
+.weak weak
+.type indirect, @gnu_indirect_function
+alias = global
+global_alias = local
+.irp label, local, global, weak, indirect, alias, global_alias, elsewhere, later
+s_branch \label
+.endr
+local: global: weak: indirect:
+s_cbranch_scc0 far
+.fill 62, 4, 0xbf800001
+.globl far
+far: .subsection 1
+later: .section .other, "ax"
+elsewhere: s_endpgm
+
 // --- data for r600 -triple=r600-- -mcpu=cypress
 .long external + 4

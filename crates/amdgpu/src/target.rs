@@ -3,7 +3,7 @@
 use objsmith_amdgpu_isa::{Inst, Isa, Recent};
 use objsmith_asm::elf::{self, ElfTarget};
 use objsmith_asm::{
-    Assembler, Assembly, Dialect, Fixup, FixupKind, Options, PlacedFixup, Relocatable, SourceFile, Target, Usage,
+    Assembler, Assembly, Dialect, Fixup, Options, PlacedFixup, Relocatable, SourceFile, SymbolId, Target, Usage,
 };
 use objsmith_base::text::quoted;
 use objsmith_base::{Cursor, Error, Expressions, Result, Syntax};
@@ -158,8 +158,10 @@ impl Target for Amdgpu {
         elf::end(asm);
     }
 
-    fn relax(&self, _kind: FixupKind, distance: i64) -> Option<&'static [u8]> {
-        (distance / 4 - 1 == 0x3f).then_some(&fixup::S_NOP_0)
+    fn relax(&self, asm: &Assembler, symbol: SymbolId, distance: Option<i64>) -> Option<&'static [u8]> {
+        // LLVM also pads a branch that the linker fills. Source from `dis` already has the no-ops that its file had.
+        let known = distance.filter(|_| elf::is_fixed(asm, symbol));
+        known.map_or(self.exact.layout.is_none(), |distance| distance / 4 - 1 == 0x3f).then_some(&fixup::S_NOP_0)
     }
 
     fn write(&mut self, asm: &mut Assembler) -> Vec<u8> {

@@ -90,9 +90,9 @@ pub fn assemble(target: &mut impl Target, source: SourceFile, options: &Options)
     if matches!(options.output, Output::Object | Output::Code) && !asm.failed {
         let last_section = asm.current_section();
         asm.join_subsections();
-        asm.lay_out(&|kind, distance| target.relax(kind, distance));
+        asm.lay_out(&|asm, symbol, distance| target.relax(asm, symbol, distance));
         if !asm.failed && asm.write_dwarf() {
-            asm.lay_out(&|_, _| None);
+            asm.lay_out(&|_, _, _| None);
         }
         if !asm.failed {
             asm.fill_sections();

@@ -5,7 +5,7 @@ use objsmith_obj::bytes::push_leb128;
 
 use crate::emit::in_order;
 use crate::fragment::{Fragment, FragmentKind, Padding};
-use crate::{Assembler, FixupKind, Place, PlacedFixup, Section, SectionId};
+use crate::{Assembler, Place, PlacedFixup, Section, SectionId, SymbolId};
 
 /// No section is larger, even one that takes no room in the file. It keeps every sum of sizes within 64 bits.
 pub(crate) const LARGEST_SECTION: u64 = 1 << 48;
@@ -20,7 +20,7 @@ const PLAIN_PASSES: u32 = 16;
 /// How many fragments before an insertion it can affect while chasing. Any others wait for the next pass.
 const NEARBY: usize = 64;
 
-type Relax<'a> = &'a dyn Fn(FixupKind, i64) -> Option<&'static [u8]>;
+type Relax<'a> = &'a dyn Fn(&Assembler, SymbolId, Option<i64>) -> Option<&'static [u8]>;
 
 impl Assembler {
     /// Appends each subsection to its section, in the order of their numbers.
@@ -179,8 +179,14 @@ impl Assembler {
         let wanted = (|| {
             let target =
                 self.relocatable(Value::Deferred(fixup.value)).ok().filter(|target| target.subtract.is_none())?;
-            let (place, offset) = self.symbol_place(target.add?)?;
-            relax(fixup.kind, measure(self, field, place)?.wrapping_add(offset).wrapping_add(target.addend))
+            let symbol = target.add?;
+            let distance = match self.symbol_place(symbol).filter(|&(place, _)| self.joined(place).section == id) {
+                Some((place, offset)) => {
+                    Some(measure(self, field, place)?.wrapping_add(offset).wrapping_add(target.addend))
+                }
+                None => None,
+            };
+            relax(self, symbol, distance)
         })();
         let Some(bytes @ [_, ..]) = wanted else { return false };
         self.section_mut(id).fragments[index].kind = self.paddings.add(Padding::Inserted(bytes));

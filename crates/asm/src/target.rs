@@ -67,8 +67,9 @@ pub trait Target {
     fn end(&mut self, _asm: &mut Assembler) {}
 
     /// The bytes to insert after an instruction from [`Assembler::emit_relaxable`] whose fixup is `distance` bytes
-    /// before its target. Layout asks until nothing changes, and an insertion is never taken back.
-    fn relax(&self, _kind: FixupKind, _distance: i64) -> Option<&'static [u8]> {
+    /// before its target, or `None` if `symbol` is not in its section. Layout asks until nothing changes, and an
+    /// insertion is never taken back.
+    fn relax(&self, _asm: &Assembler, _symbol: SymbolId, _distance: Option<i64>) -> Option<&'static [u8]> {
         None
     }
 

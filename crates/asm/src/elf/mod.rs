@@ -19,6 +19,7 @@ use objsmith_obj::elf::object::{self, Identity, Object};
 pub use self::attributes::declare_common;
 pub use self::dwarf::Machine;
 pub use self::known_sections::fixed as fixed_attributes;
+pub use self::relocate::is_fixed;
 pub use self::sections::{SectionSpec, in_section, section_name, switch_to};
 use crate::{Alignment, Assembler, PlacedFixup, Relocatable, Section, SymbolId};
 

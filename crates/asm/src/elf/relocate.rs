@@ -91,6 +91,12 @@ pub(super) fn all_sections(asm: &mut Assembler, target: &dyn ElfTarget, table: &
     all
 }
 
+/// Whether nothing at link time can replace the symbol's definition.
+pub fn is_fixed(asm: &Assembler, id: SymbolId) -> bool {
+    let symbol = asm.symbol(id);
+    symbol.binding().is_none_or(|binding| binding == STB_LOCAL) && symbol.kind != STT_GNU_IFUNC
+}
+
 struct Relocator<'a> {
     asm: &'a mut Assembler,
     target: &'a dyn ElfTarget,
@@ -114,12 +120,6 @@ impl Relocator<'_> {
         })
     }
 
-    /// Whether nothing at link time can replace the symbol's definition.
-    fn is_fixed(&self, id: SymbolId) -> bool {
-        let symbol = self.asm.symbol(id);
-        symbol.binding().is_none_or(|binding| binding == STB_LOCAL) && symbol.kind != STT_GNU_IFUNC
-    }
-
     fn fixup(&mut self, fixup: &PlacedFixup, place: Place, data: &mut [u8]) -> Result<Option<Record>> {
         let (section, offset) = self.asm.locate(place);
         let field = data.get_mut(offset as usize..offset as usize + fixup.kind.size as usize);
@@ -130,7 +130,7 @@ impl Relocator<'_> {
             (Relocatable { subtract: Some(_), .. } | Relocatable { modifier: Some(_), .. }, _) => None,
             (Relocatable { add: None, .. }, _) if !fixup.kind.pc_relative => Some(value.addend),
             (Relocatable { add: Some(symbol), .. }, Some((home, at))) if fixup.kind.pc_relative && home == section => {
-                self.is_fixed(symbol).then(|| value.addend.wrapping_add(at.wrapping_sub(offset) as i64))
+                is_fixed(self.asm, symbol).then(|| value.addend.wrapping_add(at.wrapping_sub(offset) as i64))
             }
             _ => None,
         };
@@ -162,7 +162,7 @@ impl Relocator<'_> {
     /// Replaces a local symbol by its section's, unless the linker needs the symbol itself.
     fn by_section(&self, value: Relocatable) -> (Option<SymbolId>, i64) {
         let as_written = (value.add, value.addend);
-        let Some(symbol) = value.add.filter(|&symbol| self.is_fixed(symbol)) else { return as_written };
+        let Some(symbol) = value.add.filter(|&symbol| is_fixed(self.asm, symbol)) else { return as_written };
         let Some((id, offset)) = self.asm.symbol_location(symbol) else {
             let constant = resolve(self.asm, symbol).ok().and_then(|value| value.constant().ok());
             return constant.map_or(as_written, |constant| (None, constant.wrapping_add(value.addend)));
