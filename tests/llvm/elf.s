@@ -322,6 +322,14 @@ b:
 .text
 .long d
 .p2align 5
+// --- .reloc comes before the records of a later subsection
+.subsection 1
+.long a
+.reloc ., R_AMDGPU_NONE, b
+.long c
+.text
+.reloc ., R_AMDGPU_NONE, d
+.long e
 // --- refused temporary
 .long .Lnever
 // --- refused change of flags

@@ -221,7 +221,7 @@ impl Assembler {
         Ok(())
     }
 
-    fn add_padding(&mut self, padding: Padding, size: Option<u64>) {
+    pub(crate) fn add_padding(&mut self, padding: Padding, size: Option<u64>) {
         let kind = self.paddings.add(padding);
         self.add_fragment(kind, size);
     }
