@@ -172,6 +172,10 @@ impl Disassembler<'_, '_> {
             _ if entry.is_local() && !home.is_some_and(|home| keeps_local(home, whole_addend)) => return None,
             _ => entry.label.clone(),
         };
+        // A branch takes a label alone.
+        if matches!(field, Field::Branch) && addend != 0 {
+            return None;
+        }
         text.extend(modifier.iter().flat_map(|modifier| ["@", modifier]).flat_map(str::bytes));
         push_addend(&mut text, addend);
         if let Some((pc, start)) = from_pc {

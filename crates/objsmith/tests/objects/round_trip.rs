@@ -45,6 +45,17 @@ fn random_words_come_back_on_every_generation() {
 }
 
 #[test]
+fn a_relocated_branch_comes_back_whatever_its_addend() {
+    for processor in ["gfx90a", "gfx1010"] {
+        let branch = |target| format!(".reloc ., R_AMDGPU_REL16, {target}\n.long 0xbf82ffff\n");
+        let branches = ["global", "global+8", "global-4", ".data", ".data+2"].map(branch).concat();
+        let target = format!(".amdgcn_target \"amdgcn-amd-amdhsa--{processor}\"");
+        let text = source(&object(&format!("{target}\n{branches}.globl global\nglobal: s_endpgm\n.data")));
+        assert!(text.contains("\ts_branch global\n"), "{text}");
+    }
+}
+
+#[test]
 fn references_follow_when_code_grows_past_a_page() {
     let file = link("-shared", &pair()).unwrap();
     let edited = source(&file).replace("\tv_mov_b32_e32 v0, 1\n", "\t.fill 2000, 4, 0xbf800000\n");
