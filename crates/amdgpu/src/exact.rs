@@ -1,7 +1,7 @@
 //! The directives that `dis` adds so that its source gives the original file: see docs/patching.md.
 
 use objsmith_asm::elf::{self, SectionSpec};
-use objsmith_asm::{Alignment, Assembler, BinaryOp, Definition, Place, Span, SymbolId};
+use objsmith_asm::{Alignment, Assembler, BinaryOp, Place, Span, SymbolId};
 use objsmith_base::text::{push_hex_digits, push_unsigned};
 use objsmith_base::{Cursor, Error, Expressions, Result, Value, refusal};
 use objsmith_link::exact::{self, Plan};
@@ -80,8 +80,7 @@ impl Amdgpu {
         asm.emit_bytes(&header[..4]);
         asm.emit_value(size, 4, pos)?;
         asm.emit_bytes(&header[8..]);
-        let place = asm.here();
-        asm.symbol_mut(start).define(Definition::Label(place));
+        asm.place_label(start, asm.here());
         self.exact.note = Some((end, asm.statement_span()));
         Ok(())
     }
@@ -89,8 +88,7 @@ impl Amdgpu {
     pub(crate) fn close_note(&mut self, asm: &mut Assembler, _: &mut Cursor) -> Result<()> {
         let (end, _) =
             self.exact.note.take().ok_or_else(|| asm.statement_error("no .objsmith_note comes before this"))?;
-        let place = asm.here();
-        asm.symbol_mut(end).define(Definition::Label(place));
+        asm.place_label(end, asm.here());
         asm.align(Alignment { fill: Some((0, 1)), ..Alignment::to(4) })
     }
 

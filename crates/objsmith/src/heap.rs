@@ -93,7 +93,7 @@ fn advise_huge_pages(start: *mut u8, size: usize) {
     unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
 }
 
-/// Gives the system the room of a list that has outgrown the region. Only long runs have one, so they pay for the call.
+/// Gives the system the room of a list that has outgrown the region. A short run has none, and makes no call.
 ///
 /// # Safety
 /// The caller owns the block, and needs its content no more.

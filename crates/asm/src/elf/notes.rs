@@ -61,8 +61,7 @@ pub(super) fn call_graph_profile(asm: &mut Assembler) {
     let written = in_section(asm, &SectionSpec { entry_size: 8, ..spec }, |asm| {
         for (caller, callee, count, span) in edges {
             let here = asm.unlisted_symbol(b"");
-            let place = asm.here();
-            asm.symbol_mut(here).define(crate::Definition::Label(place));
+            asm.place_label(here, asm.here());
             for symbol in [caller, callee] {
                 let symbol = section_of_temporary(asm, symbol).unwrap_or(symbol);
                 asm.declare(symbol);

@@ -143,13 +143,13 @@ impl Relocator<'_> {
         }
         let mut pc_relative = fixup.kind.pc_relative;
         if let Some(subtracted) = value.subtract.take() {
-            let name = self.asm.quoted_name(subtracted);
+            let fault = |why| error(format!("{} {why}", self.asm.quoted_name(subtracted)));
             match self.asm.symbol_location(subtracted) {
                 Some((home, at)) if home == section => {
                     value.addend = value.addend.wrapping_add(offset.wrapping_sub(at) as i64)
                 }
-                Some(_) => return Err(error(format!("{name} is in another section, so it cannot be subtracted here"))),
-                None => return Err(error(format!("{name} is not defined, so it cannot be subtracted"))),
+                Some(_) => return Err(fault("is in another section, so it cannot be subtracted here")),
+                None => return Err(fault("is not defined, so it cannot be subtracted")),
             }
             pc_relative = true;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
+use std::ops::Range;
 
 use objsmith_base::Value;
 use objsmith_base::text::quoted;
@@ -144,12 +145,13 @@ impl Builder {
         ids.sort_unstable_by_key(|&id| asm.symbol(id).rank);
         let mut table = Table { symbols: Vec::with_capacity(ids.len()), indices: vec![None; self.needed.len()] };
         for id in ids {
-            let (binding, group, needed) =
-                (asm.symbol(id).binding(), signatures.get(&id).copied(), self.needed[id.index()]);
-            match entry(asm, state, id) {
+            let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_in_object(id) };
+            let (symbol, group, needed) = (asm.symbol(id), signatures.get(&id).copied(), self.needed[id.index()]);
+            match entry(asm, state, id, name) {
                 Ok(mut entry) => {
                     if let (Some(group), Home::Special(SHN_UNDEF), false) = (group, entry.home, needed) {
-                        (entry.home, entry.binding) = (Home::Group(group as u32), binding.unwrap_or(STB_LOCAL));
+                        (entry.home, entry.binding) =
+                            (Home::Group(group as u32), symbol.binding().unwrap_or(STB_LOCAL));
                     }
                     table.symbols.push(entry);
                     table.indices[id.index()] = NonZeroU32::new(table.symbols.len() as u32);
@@ -172,9 +174,13 @@ fn alias_kind(own: u8, base: u8) -> u8 {
     }
 }
 
-fn entry(asm: &mut Assembler, state: &State, id: SymbolId) -> Result<object::Symbol, (Option<crate::Span>, String)> {
-    let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_in_object(id) };
-    let (asm, symbol) = (&*asm, asm.symbol(id));
+fn entry(
+    asm: &Assembler,
+    state: &State,
+    id: SymbolId,
+    name: Range<u32>,
+) -> Result<object::Symbol, (Option<crate::Span>, String)> {
+    let symbol = asm.symbol(id);
     let fault = |message: String| (symbol.span, format!("{} has no value: {message}", asm.quoted_name(id)));
     let value = resolve(asm, id).map_err(fault)?;
     if let Some(subtracted) = value.subtract {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Assembler, Definition, Flag, SymbolId};
+use crate::{Assembler, Flag, SymbolId};
 
 /// What LLVM calls a symbol of an ELF object that has no name.
 const NO_NAME: &[u8] = b".L0 ";
@@ -121,8 +121,7 @@ impl Assembler {
     /// A new temporary label at the current position.
     pub fn temporary_label(&mut self) -> SymbolId {
         let id = self.temporary_symbol();
-        let place = self.here();
-        self.symbol_mut(id).define(Definition::Label(place));
+        self.place_label(id, self.here());
         self.list_label(id);
         id
     }

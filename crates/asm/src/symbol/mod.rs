@@ -12,7 +12,7 @@ use objsmith_base::{Cursor, Error, ExprId, Result, Value};
 
 pub use self::record::{Definition, Flag, Symbol};
 use crate::names::NameTable;
-use crate::{Assembler, Span};
+use crate::{Assembler, Place, Span};
 
 /// Symbols are numbered in the order of their first mention. An id stays with its name when the name is set again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -198,6 +198,11 @@ impl Assembler {
         symbol.define(Definition::Constant(value));
         symbol.set(Flag::Redefinable, true);
         id
+    }
+
+    /// Puts a label at a place. Unlike `define_label`, it makes no check, and neither declares nor lists the label.
+    pub fn place_label(&mut self, id: SymbolId, place: Place) {
+        self.symbol_mut(id).define(Definition::Label(place));
     }
 
     /// Defines the symbol at the current position. `pos` locates the error if it is already defined.

@@ -112,8 +112,7 @@ impl Csects {
 
     pub fn add(&mut self, asm: &mut Assembler, symbol: SymbolId, class: MappingClass, common: bool) -> SectionId {
         let section = asm.new_section(matches!(class, MappingClass::PR | MappingClass::GL), common);
-        let place = asm.start_of(section);
-        asm.symbol_mut(symbol).define(Definition::Label(place));
+        asm.place_label(symbol, asm.start_of(section));
         self.owners.push(Owner::Csect(self.all.len()));
         self.all.push(Csect { symbol, section, class, common, references: Vec::new() });
         section
@@ -169,8 +168,7 @@ impl Csects {
         let part = &self.dwarf[index];
         let is_name = asm.symbol_name(symbol) == DWARF_SECTIONS[part.kind].as_bytes();
         if is_name && asm.symbol(symbol).definition() == Definition::Undefined {
-            let place = asm.start_of(part.section);
-            asm.symbol_mut(symbol).define(Definition::Label(place));
+            asm.place_label(symbol, asm.start_of(part.section));
             asm.list(|_, out| out.extend(DWARF_SECTIONS[part.kind].bytes().chain(*b":\n")));
         }
         is_name

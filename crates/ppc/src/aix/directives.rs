@@ -169,8 +169,7 @@ fn toc_entry(aix: &mut Aix, asm: &mut Assembler, cursor: &mut Cursor) -> Result<
     let (before, section) = (asm.here(), aix.csects.add(asm, symbol, class, false));
     for &label in &aix.fresh_labels {
         if asm.symbol(label).definition() == Definition::Label(before) {
-            let place = asm.start_of(section);
-            asm.symbol_mut(label).define(Definition::Label(place));
+            asm.place_label(label, asm.start_of(section));
         }
     }
     raise_alignment(asm, section, aix.pointer_size().ilog2() as u8);
@@ -217,8 +216,7 @@ fn local_common(aix: &mut Aix, asm: &mut Assembler, cursor: &mut Cursor) -> Resu
     asm.switch_section(section);
     let reserved = asm.align(Alignment::to(1 << log2)).and_then(|()| {
         if label != symbol {
-            let place = asm.here();
-            asm.symbol_mut(label).define(Definition::Label(place));
+            asm.place_label(label, asm.here());
         }
         asm.emit_fill(Value::Constant(size), 0, 1)
     });

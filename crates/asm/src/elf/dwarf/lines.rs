@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use objsmith_base::{Result, Value};
 
 use super::Writer;
-use crate::{Assembler, BinaryOp, Definition, Place, SectionId, Span, SymbolId};
+use crate::{Assembler, BinaryOp, Place, SectionId, Span, SymbolId};
 
 const LINE_BASE: i64 = -5;
 const LINE_RANGE: u64 = 14;
@@ -200,8 +200,7 @@ impl Writer<'_> {
             return Ok(());
         }
         self.section(".debug_line")?;
-        let place = self.asm.here();
-        self.asm.symbol_mut(start).define(Definition::Label(place));
+        self.asm.place_label(start, self.asm.here());
         let working_directory = self.asm.options.compilation_directory.clone();
         let mut strings = Strings::default();
         self.with_length(|out| {

@@ -12,7 +12,7 @@ mod source_info;
 use objsmith_base::{ExprId, Result, Value};
 
 use super::{SectionSpec, switch_to};
-use crate::{Assembler, BinaryOp, Definition, Place, SectionId, Span, SymbolId};
+use crate::{Assembler, BinaryOp, Place, SectionId, Span, SymbolId};
 
 pub(super) use self::frame_directives::{NAMES as FRAME_DIRECTIVES, directive as frame_directive};
 pub(super) use self::line_directives::{NAMES as LINE_DIRECTIVES, named as line_directive};
@@ -124,7 +124,7 @@ impl Writer<'_> {
     /// An expression for a place.
     fn label(&mut self, place: Place) -> ExprId {
         let symbol = self.asm.temporary_symbol();
-        self.asm.symbol_mut(symbol).define(Definition::Label(place));
+        self.asm.place_label(symbol, place);
         self.asm.reference(symbol)
     }
 
