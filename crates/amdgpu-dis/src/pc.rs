@@ -1,7 +1,7 @@
 //! States the distance that is added to a saved PC by its target's name, and pins the code where that cannot be done.
 
-use objsmith_amdgpu_flow::pc::{self, Doubt, Doubts, Followed, Holds, Part, RETURN_ADDRESS, Sum, scalar_in};
-use objsmith_amdgpu_isa::{Control, Inst, Instruction, Role, Value};
+use objsmith_amdgpu_flow::pc::{self, Doubt, Doubts, Followed, Holds, Part, Sum, scalar_in};
+use objsmith_amdgpu_isa::{Inst, Instruction, Role, Value};
 use objsmith_obj::elf::consts::{SHF_ALLOC, SHT_NOTE};
 use objsmith_obj::elf::is_preemptible;
 
@@ -35,9 +35,6 @@ impl Walk {
     fn doubt_latest(&mut self) {
         if let Some(latest) = self.addresses.latest.take() {
             self.addresses.doubts.add(self.isa, latest.ready_at, 1 << latest.register, Holds::Named);
-            if latest.register == RETURN_ADDRESS {
-                self.addresses.doubts.add_blind_jump();
-            }
         }
     }
 }
@@ -62,7 +59,7 @@ impl Disassembler<'_, '_> {
 
     /// Notes where the jump or call at `place` leads.
     pub(crate) fn follow_jump(&mut self, walk: &mut Walk, instruction: &Instruction, place: Place) {
-        let (control, through) = (instruction.effects().control, scalar_in(instruction, Role::Source0));
+        let through = scalar_in(instruction, Role::Source0);
         let code = self.part(place.0).section.data;
         let is_taken =
             |latest: &mut Followed| Some(latest.register) == through && latest.lasts_until(&walk.isa, code, place.1);
@@ -73,7 +70,7 @@ impl Disassembler<'_, '_> {
                     walk.addresses.doubts.add_jump(place.1, sum.pc.wrapping_add_signed(sum.displacement()));
                 }
             }
-            None if control == Control::Jump && through == Some(RETURN_ADDRESS) => {}
+            // That includes a return, whose address may have been changed.
             None => walk.addresses.doubts.add_blind_jump(),
         }
         // A direct call is also a way to save the PC.
