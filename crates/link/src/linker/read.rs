@@ -12,6 +12,8 @@ use crate::{Error, Input, OutputKind, Strip, error};
 /// Bounds that keep the sums of the layout far from overflowing.
 const MAX_SECTION_SIZE: u64 = 1 << 40;
 const MAX_ALIGNMENT: u64 = 1 << 32;
+/// More sections, and more symbols, than the linker usually adds.
+const MADE_BY_THE_LINKER: usize = 32;
 
 pub(super) struct Member<'a> {
     name: String,
@@ -29,6 +31,7 @@ struct Reference<'a> {
 impl<'a> Linker<'a> {
     pub(super) fn read_inputs(&mut self, inputs: &[Input<'a>]) -> Result<(), Error> {
         let options = self.options;
+        self.make_room(inputs);
         for name in &options.undefined {
             let id = self.global(name.as_bytes(), INTERNAL);
             self.symbols[id].referenced = true;
@@ -54,6 +57,29 @@ impl<'a> Linker<'a> {
             }
         }
         self.target.map(drop).ok_or_else(|| error!("there is no object file to link"))
+    }
+
+    /// Sizes the largest lists for the objects that are sure to be taken. Growing them would copy each, and touch twice
+    /// the memory. A faulty input is reported when it is read.
+    fn make_room(&mut self, inputs: &[Input]) {
+        let (mut sections, mut symbols) = (0, 0);
+        let mut count = |data: &[u8]| {
+            let Ok(file) = File::parse(data) else { return };
+            sections += file.sections.len();
+            if let Some(table) = file.sections.iter().find(|section| section.kind == SHT_SYMTAB) {
+                symbols += table.data.len() / file.header.symbol_size() as usize;
+                self.input_name_bytes += file.linked(table).map_or(0, |names| names.data.len());
+            }
+        };
+        for input in inputs {
+            if !archive::is_archive(input.data) {
+                count(input.data);
+            } else if input.whole_archive {
+                archive::members(input.data).into_iter().flatten().for_each(|member| count(member.data));
+            }
+        }
+        self.sections.reserve(sections + MADE_BY_THE_LINKER);
+        self.symbols.reserve(symbols + MADE_BY_THE_LINKER);
     }
 
     pub(super) fn entry_name(&self) -> Option<&'a str> {
@@ -139,7 +165,9 @@ impl<'a> Linker<'a> {
             self.add_group(file, group, &symbols, base)?;
         }
         let first_reference = pending.len();
-        let mut ids = vec![NO_SYMBOL];
+        let mut ids = Vec::with_capacity(symbols.len());
+        ids.push(NO_SYMBOL);
+        self.objects[object].locals.reserve(symbols.len());
         for symbol in symbols.iter().skip(1) {
             let place = self.place_of(symbol, base)?;
             if symbol.binding == STB_LOCAL {

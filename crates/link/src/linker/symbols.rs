@@ -2,7 +2,7 @@
 
 use objsmith_obj::elf::consts::*;
 
-use super::{Linker, Place, Symbol, SymbolId};
+use super::{Linker, Place, SectionId, Symbol, SymbolId};
 use crate::Discard;
 use objsmith_obj::elf::dynamic::{GnuHash, sysv_hash_table};
 
@@ -17,31 +17,40 @@ impl Linker<'_> {
         let globals: Vec<SymbolId> = self.globals.iter().copied().filter(kept).collect();
         self.build_dynamic_table(&globals);
         if let Some((symtab, strtab)) = self.made.symtab.zip(self.made.strtab) {
-            let locals = self
-                .objects
-                .iter()
-                .flat_map(|object| &object.locals)
-                .filter(|&&id| self.keeps_local(&self.symbols[id]));
-            let of_sections = self.emitted.section_symbols.iter().flatten();
-            let (mut symbols, strings) = self.with_names(locals.chain(of_sections).chain(&globals).copied());
-            // Local symbols come first, gathered by file, so that each follows its file's STT_FILE symbol.
-            let mut ranks = vec![u32::MAX; self.objects.len()];
-            let locals = symbols.iter().map(|&(id, _)| &self.symbols[id]).filter(|symbol| symbol.is_local());
-            locals.zip(0..).for_each(|(symbol, rank)| ranks[symbol.object] = ranks[symbol.object].min(rank));
-            symbols.sort_by_key(|&(id, _)| {
-                let symbol = &self.symbols[id];
-                if symbol.is_local() { ranks[symbol.object] } else { u32::MAX }
-            });
-            self.sections[symtab].header.size = 24 * (symbols.len() as u64 + 1);
-            self.static_symbols = symbols;
-            self.set_contents(strtab, strings);
+            self.build_static_table(&globals, symtab, strtab);
         }
         self.sections[self.made.dynamic].header.size = 16 * self.dynamic_entries().len() as u64;
     }
 
+    /// A library's symbols far outgrow the processor's cache, so each is looked at only once.
+    fn build_static_table(&mut self, globals: &[SymbolId], symtab: SectionId, strtab: SectionId) {
+        let locals = self.objects.iter().flat_map(|object| &object.locals);
+        let locals = locals.filter(|&&id| self.keeps_local(&self.symbols[id]));
+        let of_sections = self.emitted.section_symbols.iter().flatten();
+        let mut strings = Vec::with_capacity(self.input_name_bytes + 1);
+        strings.push(0);
+        // Local symbols come first, gathered by file, so that each follows its file's STT_FILE symbol.
+        let (mut by_object, mut order, mut visible) = (vec![Vec::new(); self.objects.len()], Vec::new(), Vec::new());
+        for &id in locals.chain(of_sections).chain(globals) {
+            let symbol = &self.symbols[id];
+            let list = if symbol.is_local() { &mut by_object[symbol.object] } else { &mut visible };
+            if symbol.is_local() && list.is_empty() {
+                order.push(symbol.object);
+                list.reserve(self.objects[symbol.object].locals.len());
+            }
+            list.push((id, add_name(&mut strings, symbol.name)));
+        }
+        self.local_count = by_object.iter().map(Vec::len).sum();
+        self.static_symbols.reserve(self.local_count + visible.len());
+        order.into_iter().for_each(|object| self.static_symbols.append(&mut by_object[object]));
+        self.static_symbols.append(&mut visible);
+        self.sections[symtab].header.size = 24 * (self.static_symbols.len() as u64 + 1);
+        self.set_contents(strtab, strings);
+    }
+
     fn build_dynamic_table(&mut self, globals: &[SymbolId]) {
-        let (mut symbols, mut strings) =
-            self.with_names(globals.iter().copied().filter(|&id| self.symbols[id].exported));
+        let (exported, mut strings) = (globals.iter().filter(|&&id| self.symbols[id].exported), vec![0]);
+        let mut symbols: Vec<_> = exported.map(|&id| (id, add_name(&mut strings, self.symbols[id].name))).collect();
         if let Some(soname) = &self.options.soname {
             strings.extend(soname.bytes().chain([0]));
         }
@@ -53,9 +62,10 @@ impl Linker<'_> {
             });
         }
         let mut names = vec![&b""[..]];
-        for &(id, _) in &symbols {
+        for &(id, offset) in &symbols {
             self.symbols[id].dynamic_index = names.len() as u32;
-            names.push(self.symbols[id].name);
+            // The order is now random, and the inputs' own copies of the names lie far apart.
+            names.push(&strings[offset as usize..][..self.symbols[id].name.len()]);
         }
         if let Some(section) = self.made.gnu_hash {
             self.set_contents(section, gnu.table(&names, names.len() - defined));
@@ -81,19 +91,15 @@ impl Linker<'_> {
         let is_needed = self.options.emit_relocations && symbol.used;
         (!discarded || is_needed) && symbol.kind != STT_SECTION && symbol.is_defined() && !self.is_dead(symbol)
     }
+}
 
-    /// Each symbol with the offset of its name, and the string table.
-    fn with_names(&self, symbols: impl Iterator<Item = SymbolId>) -> (Vec<(SymbolId, u32)>, Vec<u8>) {
-        let mut strings = vec![0];
-        let named = symbols.map(|id| match self.symbols[id].name {
-            b"" => (id, 0),
-            name => {
-                let offset = strings.len() as u32;
-                strings.extend(name);
-                strings.push(0);
-                (id, offset)
-            }
-        });
-        (named.collect(), strings)
+/// Appends a name to a string table, and gives its offset.
+fn add_name(strings: &mut Vec<u8>, name: &[u8]) -> u32 {
+    if name.is_empty() {
+        return 0;
     }
+    let offset = strings.len() as u32;
+    strings.extend_from_slice(name);
+    strings.push(0);
+    offset
 }

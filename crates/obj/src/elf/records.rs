@@ -89,16 +89,15 @@ impl Records {
 
     #[inline]
     pub fn symbol(&mut self, symbol: &Symbol) {
-        self.u32(symbol.name_offset);
-        if !self.wide {
-            self.word(symbol.value);
-            self.word(symbol.size);
-        }
-        self.bytes.extend([symbol.binding << 4 | symbol.kind, symbol.other]);
-        self.u16(symbol.shndx);
+        let [section_low, section_high] = symbol.shndx.to_le_bytes();
+        let attributes =
+            u32::from_le_bytes([symbol.binding << 4 | symbol.kind, symbol.other, section_low, section_high]);
         if self.wide {
-            self.word(symbol.value);
-            self.word(symbol.size);
+            let words = [u64::from(symbol.name_offset) | u64::from(attributes) << 32, symbol.value, symbol.size];
+            self.bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        } else {
+            let words = [symbol.name_offset, symbol.value as u32, symbol.size as u32, attributes];
+            self.bytes.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
         }
     }
 
