@@ -111,6 +111,11 @@ pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Input as text for a terminal: what is not UTF-8, and control characters but the tab, become U+FFFD.
 pub fn printable(bytes: &[u8]) -> String {
+    if every(bytes, scan::leading_name, |byte| (b' '..=b'~').contains(&byte))
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return text.into();
+    }
     let unsafe_to_show = |character: char| character.is_control() && character != '\t';
     String::from_utf8_lossy(bytes).replace(unsafe_to_show, "\u{fffd}")
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use objsmith_amdgpu::{Config, Gpu, kernel_code};
 use objsmith_amdgpu_isa::{Family, Inst, Isa, Opcode, Substitute};
-use objsmith_base::text::{printable, push_hex};
+use objsmith_base::text::{printable, push_first, push_hex};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::Section;
 use objsmith_obj::elf::consts::*;
@@ -87,17 +87,29 @@ fn branch_targets(isa: Isa, section: &Section) -> Vec<u64> {
 }
 
 /// The eight digits of a word, in capitals.
+#[inline(always)]
 fn capital_digits(word: u32) -> [u8; 8] {
-    const PAIRS: [[u8; 2]; 256] = {
-        let (digits, mut pairs, mut byte) = (b"0123456789ABCDEF", [[0; 2]; 256], 0);
-        while byte < pairs.len() {
-            pairs[byte] = [digits[byte >> 4], digits[byte & 15]];
-            byte += 1;
-        }
-        pairs
-    };
-    let pairs = word.to_be_bytes().map(|byte| PAIRS[usize::from(byte)]);
-    std::array::from_fn(|place| pairs[place / 2][place % 2])
+    const ONES: u64 = u64::MAX / 255;
+    // Each digit moves to a byte of its own. Adding 6 carries out of those that need a letter.
+    let halves = (u64::from(word) << 16 | u64::from(word)) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes << 4 | bytes) & (15 * ONES);
+    let letters = (digits + 6 * ONES) >> 4 & ONES;
+    (digits + u64::from(b'0') * ONES + letters * u64::from(b'A' - b'9' - 1)).to_be_bytes()
+}
+
+/// Starts a line's comment. An address has at least twelve digits.
+#[inline(always)]
+fn push_address(out: &mut Vec<u8>, address: u64) {
+    if let Ok(address) = u32::try_from(address) {
+        let mut text = *b"// 0000........:";
+        text[7..15].copy_from_slice(&capital_digits(address));
+        return out.extend_from_slice(&text);
+    }
+    out.extend(b"// ");
+    out.extend(&capital_digits((address >> 32) as u32)[(address.leading_zeros() as usize / 4).min(4)..]);
+    out.extend(capital_digits(address as u32));
+    out.push(b':');
 }
 
 impl Request {
@@ -252,16 +264,13 @@ impl Printer<'_> {
                 out.extend(format!(".byte {}", numbers.join(", ")).bytes());
             }
         }
-        out.resize(out.len().max(start + COMMENT_COLUMN), b' ');
-        out.extend(b"// ");
-        let high = capital_digits((address >> 32) as u32);
-        out.extend(&high[(address.leading_zeros() as usize / 4).min(4)..]);
-        out.extend(capital_digits(address as u32));
-        out.push(b':');
+        let padding = (start + COMMENT_COLUMN).saturating_sub(out.len());
+        push_first(out, [b' '; COMMENT_COLUMN], padding);
+        push_address(out, address);
         let (words, odd_bytes) = bytes.as_chunks();
         for &word in words {
-            out.push(b' ');
-            out.extend(capital_digits(u32::from_le_bytes(word)));
+            let [a, b, c, d, e, f, g, h] = capital_digits(u32::from_le_bytes(word));
+            out.extend_from_slice(&[b' ', a, b, c, d, e, f, g, h]);
         }
         odd_bytes.iter().for_each(|byte| out.extend(format!(" {byte:02X}").bytes()));
         if let Some(target) = target

@@ -133,6 +133,23 @@ Disassembly of section .text:
 }
 
 #[test]
+fn objdump_gives_an_address_at_least_twelve_digits() {
+    let folder = Folder::new();
+    folder.write("a.s", "s_mov_b32 s0, 0x89abcdef\n");
+    folder.ok("as --mcpu=gfx900 a.s -o a.o");
+    let mut object = folder.read("a.o");
+    let file = objsmith_obj::elf::File::parse(&object).unwrap();
+    let text = file.sections.iter().position(|section| section.name == b".text").unwrap();
+    let field = file.header.sections_offset as usize + 64 * text + 16;
+    for address in [0x7654_3210, 0xffff_fffc, 0x1_0000_0000, 0xabc_def0_1234_5678_u64] {
+        object[field..][..8].copy_from_slice(&address.to_le_bytes());
+        folder.write("moved.o", &object);
+        let listing = folder.ok("llvm-objdump -d moved.o");
+        assert!(listing.contains(&format!("// {address:012X}: BE8000FF 89ABCDEF\n")), "{listing}");
+    }
+}
+
+#[test]
 fn objcopy_takes_sections_out() {
     let folder = Folder::new();
     folder.write("a.s", "s_endpgm\n.rodata\n.byte 7\n");
