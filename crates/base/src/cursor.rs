@@ -253,6 +253,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn seek(&mut self, marks: impl Fn(&scan::Block) -> u32, stops: impl Fn(u8) -> bool) {
         while let Some(block) = self.rest().first_chunk() {
+            scan::fetch_ahead(self.text, self.pos);
             let marks = marks(block);
             self.pos += marks.trailing_zeros() as usize;
             if marks != 0 {
