@@ -84,6 +84,19 @@ fn inherit(draft: &File, old: &Metadata) -> io::Result<()> {
     draft.set_permissions(old.permissions())
 }
 
+/// Swaps two files in one step, where the file system can. A rename over the old file would do the same, but ext4 then
+/// starts writing the new one to the disk, which takes a tenth of a whole build.
+#[cfg(target_os = "linux")]
+fn exchange(draft: &Path, place: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, draft, CWD, place, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_draft: &Path, _place: &Path) -> bool {
+    false
+}
+
 impl Draft {
     /// A draft of the file at `path`, or of standard output for `-`.
     pub fn new(path: &Path, bytes: &[u8]) -> Outcome<Draft> {
@@ -171,10 +184,11 @@ pub fn commit(drafts: impl IntoIterator<Item = Draft>) -> Outcome {
     admit(&drafts)?;
     // A stream can fail halfway, and then the files are still as they were.
     drafts.sort_by_key(|draft| matches!(draft.pending, Pending::File(..)));
-    for Draft { path, pending, .. } in drafts {
+    for Draft { path, replaces, pending } in drafts {
         match pending {
             Pending::Stream(bytes) if is_standard_stream(&path) => write_stdout(&bytes)?,
             Pending::Stream(bytes) => fs::write(&path, bytes).map_err(|error| write_failure(&path, error))?,
+            Pending::File(draft, place) if replaces.is_some() && exchange(&draft, &place) => drop(draft),
             Pending::File(draft, place) => {
                 draft.persist(place).map_err(|failure| write_failure(&path, failure.error))?
             }

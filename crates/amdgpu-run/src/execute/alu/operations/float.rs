@@ -104,7 +104,7 @@ fn reciprocal_root(value: f64) -> f64 {
 fn sine(turns: f64) -> f64 {
     let within = turns - turns.round();
     let folded = if within.abs() > 0.25 { 0.5f64.copysign(within) - within } else { within };
-    if turns == 0.0 { turns } else { (TAU * folded).sin() }
+    if turns == 0.0 { turns } else { libm::sin(TAU * folded) }
 }
 
 fn cosine(turns: f64) -> f64 {
@@ -233,15 +233,15 @@ pub fn formula(opcode: Opcode, _: &Reader) -> Option<Formula> {
         VRcpF16 | VSRcpF16 => through_doubles::<Half>(f64::recip),
         VSqrtF16 | VSSqrtF16 => through_doubles::<Half>(f64::sqrt),
         VRsqF16 | VSRsqF16 => through_doubles::<Half>(reciprocal_root),
-        VExpF16 | VSExpF16 => through_doubles::<Half>(f64::exp2),
-        VLogF16 | VSLogF16 => through_doubles::<Half>(f64::log2),
+        VExpF16 | VSExpF16 => through_doubles::<Half>(libm::exp2),
+        VLogF16 | VSLogF16 => through_doubles::<Half>(libm::log2),
         VSinF16 => through_doubles::<Half>(sine),
         VCosF16 => through_doubles::<Half>(cosine),
         VRcpF32 | VRcpIflagF32 | VSRcpF32 => vector(f32::recip).flushing(true),
         VSqrtF32 | VSSqrtF32 => vector(f32::sqrt).flushing(true),
         VRsqF32 | VSRsqF32 => approximation(reciprocal_root),
-        VExpF32 | VExpLegacyF32 | VSExpF32 => approximation(f64::exp2),
-        VLogF32 | VLogLegacyF32 | VSLogF32 => approximation(f64::log2),
+        VExpF32 | VExpLegacyF32 | VSExpF32 => approximation(libm::exp2),
+        VLogF32 | VLogLegacyF32 | VSLogF32 => approximation(libm::log2),
         VSinF32 => through_doubles::<f32>(sine),
         VCosF32 => through_doubles::<f32>(cosine),
         VRcpF64 => through_doubles::<f64>(f64::recip),
