@@ -63,19 +63,20 @@ impl Disassembler<'_, '_> {
         let code = self.part(place.0).section.data;
         let is_taken =
             |latest: &mut Followed| Some(latest.register) == through && latest.lasts_until(&walk.isa, code, place.1);
+        let mut target =
+            instruction.branch_offset().map(|words| (place.1 + 4).wrapping_add_signed(4 * i64::from(words)));
         match walk.addresses.latest.take_if(is_taken) {
+            // A relocated literal is 0, and leads nowhere that is known.
+            Some(Followed { sum, .. }) if sum.displacement() == 0 => {}
             Some(Followed { sum, .. }) => {
-                // A relocated literal is 0, and leads nowhere that is known.
-                if sum.displacement() != 0 {
-                    walk.addresses.doubts.add_jump(place.1, sum.pc.wrapping_add_signed(sum.displacement()));
-                }
+                let known = target.insert(sum.pc.wrapping_add_signed(sum.displacement()));
+                walk.addresses.doubts.add_jump(place.1, *known);
             }
             // That includes a return, whose address may have been changed.
             None => walk.addresses.doubts.add_blind_jump(),
         }
-        // A direct call is also a way to save the PC.
-        if let Some((words, result)) = instruction.branch_offset().zip(scalar_in(instruction, Role::Result)) {
-            let callee = (place.1 + 4).wrapping_add_signed(4 * i64::from(words));
+        // A call is also a way to save the PC.
+        if let Some((callee, result)) = target.zip(scalar_in(instruction, Role::Result)) {
             walk.addresses.doubts.add(walk.isa, callee, 1 << result, Holds::Named);
         }
     }

@@ -300,7 +300,8 @@ fn a_pc_that_only_feeds_a_prefetch_or_gives_its_high_half_pins_nothing() {
 
 #[test]
 fn a_computed_jump_or_a_stray_pc_pins_its_section() {
-    let (cases, table) = (address_of(".Lcase"), address_of(".Ltable"));
+    let [cases, table, callee] = [".Lcase", ".Ltable", ".Lcallee"].map(address_of);
+    let return_further = "s_add_u32 s30, s30, 12\ns_addc_u32 s31, s31, 0\ns_setpc_b64 s[30:31]";
     let jump = "s_add_u32 s4, s4, s6\ns_addc_u32 s5, s5, 0\ns_setpc_b64 s[4:5]";
     for code in [
         format!("{cases}{jump}"),
@@ -310,7 +311,8 @@ fn a_computed_jump_or_a_stray_pc_pins_its_section() {
         format!("{table}s_load_dword s6, s[4:5], s2\ns_waitcnt lgkmcnt(0)\n{jump}"),
         format!("s_call_b64 s[4:5], 1f\n1: {jump}"),
         format!("{cases}s_add_u32 s30, s4, s6\ns_addc_u32 s31, s5, 0\ns_setpc_b64 s[30:31]"),
-        "s_call_b64 s[30:31], 1f\n1: s_add_u32 s30, s30, 12\ns_addc_u32 s31, s31, 0\ns_setpc_b64 s[30:31]".into(),
+        format!("s_call_b64 s[30:31], 1f\n1: {return_further}"),
+        format!("{callee}s_swappc_b64 s[30:31], s[4:5]\n.Lcallee: {return_further}"),
         "s_getpc_b64 s[4:5]\ns_cbranch_scc0 1f\ns_endpgm\n1: s_load_dword s0, s[4:5], 64".into(),
     ] {
         let file = linked(&kernel("gfx942", &format!("{code}\n.Lcase: s_sleep 1"), "", ".Ltable: .long 0"));
