@@ -1,5 +1,7 @@
 //! Finds the uses of an address that depend on a distance which no literal holds. Code with one cannot move.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use objsmith_amdgpu_isa::{Control, Inst, Instruction, Isa, Opcode, Role, Unit};
 
@@ -30,8 +32,18 @@ struct Marks {
     computed: u128,
 }
 
-/// The search of one section. Each place is read once for each register that gains a mark there, however many
-/// addresses are asked about.
+/// The marks that have still to go on from each offset.
+#[derive(Default)]
+struct Waiting(BTreeMap<u64, (Isa, Marks)>);
+
+impl Waiting {
+    fn add(&mut self, offset: u64, isa: Isa, marks: Marks) {
+        self.0.entry(offset).or_insert((isa, marks)).1.absorb(marks);
+    }
+}
+
+/// The search of one section. Each place is passed at most once for each register that gains a mark there, however many
+/// addresses are asked about, and usually once for each loop around it.
 #[derive(Default)]
 pub struct Doubts {
     starts: Vec<(u64, Isa, Marks)>,
@@ -61,24 +73,36 @@ impl Doubts {
     }
 
     /// The offsets of the instructions in doubt, in order.
-    pub fn search(mut self, code: &[u8]) -> Vec<(u64, Doubt)> {
+    pub fn search(self, code: &[u8]) -> Vec<(u64, Doubt)> {
+        // The code is swept from its start, so that the marks of all paths to a place go on from there together. What
+        // goes backwards waits for the next sweep.
+        let (mut ahead, mut behind) = (Waiting::default(), Waiting::default());
         // Only a jump can make something of a named address, so most sections need no search.
-        self.starts.retain(|(_, _, marks)| self.has_blind_jump || marks.pc != 0);
-        let (mut seen, mut found, mut inst) = (HashMap::<u64, Marks>::new(), Vec::new(), Inst::default());
-        while let Some((mut offset, isa, mut marks)) = self.starts.pop() {
+        let matters = |(_, _, marks): &&(u64, Isa, Marks)| self.has_blind_jump || marks.pc != 0;
+        self.starts.iter().filter(matters).for_each(|&(offset, isa, marks)| ahead.add(offset, isa, marks));
+        let (mut steps, mut found) = (Steps { code, ..Steps::default() }, Vec::new());
+        while let Some((mut offset, (isa, mut marks))) = ahead.0.pop_first().or_else(|| {
+            std::mem::swap(&mut ahead, &mut behind);
+            ahead.0.pop_first()
+        }) {
             while marks != Marks::default()
-                && seen.entry(offset).or_default().absorb(marks)
-                && code.get(offset as usize..).is_some_and(|rest| isa.decode(rest, &mut inst))
+                && let Some(step) = steps.at(offset, &isa)
+                && step.seen.absorb(marks)
             {
-                let instruction = inst.instruction(&isa);
-                found.extend(marks.doubt(&instruction).map(|doubt| (offset, doubt)));
-                marks.step(&instruction);
-                let next = offset + instruction.size() as u64;
-                let branch = instruction.branch_offset().map(|words| next.wrapping_add_signed(4 * i64::from(words)));
-                let target = branch.or_else(|| self.jumps.get(&offset).copied());
-                self.starts.extend(target.map(|target| (target, isa, marks)));
-                match instruction.effects().control {
+                found.extend(marks.doubt(step).map(|doubt| (offset, doubt)));
+                marks.pass(step);
+                let next = offset + u64::from(step.size);
+                let branch = step.branch_offset.map(|words| next.wrapping_add_signed(4 * i64::from(words)));
+                let jump = || self.jumps.get(&offset).copied();
+                if let Some(target) = branch.or_else(|| (step.control != Control::Next).then(jump)?) {
+                    if target > offset { &mut ahead } else { &mut behind }.add(target, isa, marks);
+                }
+                match step.control {
                     Control::Branch | Control::Jump | Control::RelativeJump | Control::End => break,
+                    _ if ahead.0.first_key_value().is_some_and(|(&first, _)| first <= next) => {
+                        ahead.add(next, isa, marks);
+                        break;
+                    }
                     _ => offset = next,
                 }
             }
@@ -95,6 +119,63 @@ fn copies(opcode: Opcode) -> bool {
     matches!(opcode, SMovB32 | SMovB64 | SCmovB32 | SCmovB64 | SCselectB32 | SCselectB64)
 }
 
+/// What the search needs of an instruction.
+struct Step {
+    /// The marks that have come here so far.
+    seen: Marks,
+    read: u128,
+    written: u128,
+    /// The register that a scalar operation leaves its result in.
+    result: Option<u16>,
+    branch_offset: Option<i16>,
+    opcode: Opcode,
+    control: Control,
+    size: u8,
+}
+
+impl Step {
+    fn of(instruction: &Instruction) -> Step {
+        let ((read, written), effects) = (scalars(instruction), instruction.effects());
+        let computes = effects.unit == Unit::Scalar && effects.control == Control::Next;
+        Step {
+            seen: Marks::default(),
+            read,
+            written,
+            result: scalar_in(instruction, Role::Result).filter(|_| computes),
+            branch_offset: instruction.branch_offset(),
+            opcode: instruction.opcode(),
+            control: effects.control,
+            size: instruction.size() as u8,
+        }
+    }
+}
+
+/// The instructions that the search has reached. Each is decoded once.
+#[derive(Default)]
+struct Steps<'a> {
+    code: &'a [u8],
+    /// For each word up to the furthest that was reached, one more than the index of the step that starts there, or 0.
+    numbers: Vec<u32>,
+    all: Vec<Step>,
+    inst: Inst,
+}
+
+impl Steps<'_> {
+    fn at(&mut self, offset: u64, isa: &Isa) -> Option<&mut Step> {
+        let word = usize::try_from(offset / 4).ok()?;
+        let rest = self.code.get(word.checked_mul(4)?..)?;
+        if self.numbers.len() <= word {
+            self.numbers.resize(word + 1, 0);
+        }
+        if self.numbers[word] == 0 {
+            isa.decode(rest, &mut self.inst).then_some(())?;
+            self.all.push(Step::of(&self.inst.instruction(isa)));
+            self.numbers[word] = self.all.len() as u32;
+        }
+        self.all.get_mut(self.numbers[word] as usize - 1)
+    }
+}
+
 impl Marks {
     fn absorb(&mut self, other: Marks) -> bool {
         let old = *self;
@@ -103,9 +184,8 @@ impl Marks {
         *self != old
     }
 
-    fn doubt(&self, instruction: &Instruction) -> Option<Doubt> {
-        let (read, opcode) = (scalars(instruction).0, instruction.opcode());
-        match instruction.effects().control {
+    fn doubt(&self, &Step { read, opcode, control, .. }: &Step) -> Option<Doubt> {
+        match control {
             Control::Jump | Control::IndirectCall if read & self.computed != 0 => Some(Doubt::ComputedJump),
             // A callee that cannot be seen may take it as an argument.
             Control::IndirectCall if self.pc != 0 => Some(Doubt::UsesPc),
@@ -113,13 +193,10 @@ impl Marks {
         }
     }
 
-    fn step(&mut self, instruction: &Instruction) {
-        let (read, written) = scalars(instruction);
-        let effects = instruction.effects();
-        let computes = effects.unit == Unit::Scalar && effects.control == Control::Next;
-        let result = scalar_in(instruction, Role::Result).filter(|_| computes).map_or(0, |register| 1 << register);
+    fn pass(&mut self, &Step { read, written, result, opcode, .. }: &Step) {
+        let result = result.map_or(0, |register| 1 << register);
         let passed = |marked: u128| if read & marked != 0 { result } else { 0 };
-        let [pc, named, computed] = match copies(instruction.opcode()) {
+        let [pc, named, computed] = match copies(opcode) {
             true => [self.pc, self.named, self.computed].map(passed),
             false => [0, 0, passed(self.named | self.computed)],
         };

@@ -309,6 +309,7 @@ fn a_computed_jump_or_a_stray_pc_pins_its_section() {
             "{cases}s_branch 1f\ns_endpgm\n1: s_mov_b64 s[8:9], s[4:5]\ns_add_u32 s8, s8, s6\ns_swappc_b64 s[30:31], s[8:9]"
         ),
         format!("{table}s_load_dword s6, s[4:5], s2\ns_waitcnt lgkmcnt(0)\n{jump}"),
+        format!("s_branch 3f\n1: {jump}\n2: s_branch 1b\n3: {cases}s_branch 2b"),
         format!("s_call_b64 s[4:5], 1f\n1: {jump}"),
         format!("{cases}s_add_u32 s30, s4, s6\ns_addc_u32 s31, s5, 0\ns_setpc_b64 s[30:31]"),
         format!("s_call_b64 s[30:31], 1f\n1: {return_further}"),
