@@ -186,8 +186,14 @@ impl<'a> Program<'a> {
                     scalar_in(operation, Role::Result).map_or(0, |low| 1 << low),
                     Holds::Pc,
                 );
-            } else if step == block.last() && matches!(block.exit, Exit::Blind | Exit::Call(None)) {
+            } else if step == block.last() && matches!(block.exit, Exit::Blind | Exit::Call(None) | Exit::Return) {
                 doubts.add_blind_jump();
+            } else if step == block.last()
+                && let Some((callee, result)) = block.callee().zip(scalar_in(operation, Role::Result))
+            {
+                // A call is also a way to save the PC.
+                let (section, entry) = self.place(self.block(self.function(callee).entry).steps.start);
+                by_section.entry(section).or_default().add(operation.isa, entry, 1 << result, Holds::Named);
             }
         }
         for Reference { step, register, .. } in &self.references {

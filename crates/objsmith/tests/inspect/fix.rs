@@ -81,6 +81,10 @@ fn no_guard_changes_where_a_branch_or_an_address_leads() {
     let computed =
         "s_getpc_b64 s[0:1]|1: s_add_u32 s0, s0, 2f-1b|s_addc_u32 s1, s1, 0|s_add_u32 s0, s0, s2|s_setpc_b64 s[0:1]|2:";
     assert!(refusal(format!("{computed} {LOAD}|v_not_b32 v0, v1|s_endpgm")).contains("[moved-code]"));
+    let returns_further = "s_endpgm|3: s_add_u32 s30, s30, 8|s_addc_u32 s31, s31, 0|s_setpc_b64 s[30:31]";
+    assert!(
+        refusal(format!("s_call_b64 s[30:31], 3f|{LOAD}|v_not_b32 v0, v1|{returns_further}")).contains("[moved-code]")
+    );
     assert!(refusal(format!("{LOAD}|.long 0xbf800000, 0x7e000301")).contains("give it a line of its own"));
 }
 
