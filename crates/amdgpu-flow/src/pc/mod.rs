@@ -15,7 +15,7 @@ pub use tracker::{Part, Sum, Term, Tracker};
 const WINDOW: usize = 48;
 
 /// By the calling convention, a function returns to the address in `s[30:31]`.
-pub const RETURN_ADDRESS: u16 = 30;
+pub(crate) const RETURN_ADDRESS: u16 = 30;
 
 pub fn saves_pc(opcode: Opcode) -> bool {
     opcode == Opcode::SGetPcI64

@@ -357,9 +357,8 @@ struct Linker<'a> {
     pointers: Vec<Pointer>,
     /// Each symbol with the offset of its name.
     dynamic_symbols: Vec<(SymbolId, u32)>,
+    /// The local ones come first.
     static_symbols: Vec<(SymbolId, u32)>,
-    /// How many of `static_symbols`, from the first, are local.
-    local_count: usize,
     /// The size of the inputs' string tables, which is about that of the output's.
     input_name_bytes: usize,
     segments: Vec<Segment>,
@@ -392,7 +391,6 @@ impl<'a> Linker<'a> {
             pointers: Vec::new(),
             dynamic_symbols: Vec::new(),
             static_symbols: Vec::new(),
-            local_count: 0,
             input_name_bytes: 0,
             segments: Vec::new(),
             section_table_offset: 0,

@@ -40,8 +40,7 @@ impl Linker<'_> {
             }
             list.push((id, add_name(&mut strings, symbol.name)));
         }
-        self.local_count = by_object.iter().map(Vec::len).sum();
-        self.static_symbols.reserve(self.local_count + visible.len());
+        self.static_symbols.reserve(by_object.iter().map(Vec::len).sum::<usize>() + visible.len());
         order.into_iter().for_each(|object| self.static_symbols.append(&mut by_object[object]));
         self.static_symbols.append(&mut visible);
         self.sections[symtab].header.size = 24 * (self.static_symbols.len() as u64 + 1);

@@ -20,7 +20,8 @@ impl Linker<'_> {
         let (dynsym, dynstr, dynamic) = (self.made.dynsym, self.made.dynstr, self.made.dynamic);
         self.set_links(dynsym, dynstr, 1);
         if let Some((symtab, strtab)) = self.made.symtab.zip(self.made.strtab) {
-            self.set_links(symtab, strtab, self.local_count as u32 + 1);
+            let locals = self.static_symbols.partition_point(|&(id, _)| self.symbols[id].is_local());
+            self.set_links(symtab, strtab, locals as u32 + 1);
         }
         for section in [self.made.gnu_hash, self.made.hash, self.made.rela_dyn].into_iter().flatten() {
             self.set_links(section, dynsym, 0);
