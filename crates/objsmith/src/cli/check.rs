@@ -81,7 +81,7 @@ fn baseline(path: &Path, updates: bool, found: &[Finding]) -> Outcome<Baseline> 
         return Ok(known);
     }
     let new = Baseline::of(found);
-    io::write(path, new.to_string().as_bytes())?;
+    io::commit([io::Draft::edited(path, path, new.to_string().as_bytes())?])?;
     io::write_stderr(&format!("objsmith: note: wrote the baseline {}\n", path.display()));
     Ok(new)
 }
