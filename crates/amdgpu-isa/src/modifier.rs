@@ -126,21 +126,25 @@ const fn key(name: &[u8]) -> u128 {
     u128::from_le_bytes(key)
 }
 
+/// So many that nearly every modifier is found at its first place.
+const PLACES: usize = 2048;
+
 #[inline(always)]
 const fn home(key: u128) -> usize {
-    ((key as u64 ^ ((key >> 64) as u64).rotate_left(5)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
+    ((key as u64 ^ ((key >> 64) as u64).rotate_left(5)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - PLACES.ilog2()))
+        as usize
 }
 
 /// An open-addressed table of the modifiers, and each one's key.
-static BY_NAME: ([Option<Mod>; 256], [u128; 128]) = {
-    let (mut table, mut keys, mut index) = ([None; 256], [0; 128], 0);
+static BY_NAME: ([Option<Mod>; PLACES], [u128; 128]) = {
+    let (mut table, mut keys, mut index) = ([None; PLACES], [0; 128], 0);
     while index < Mod::ALL.len() {
         keys[index] = key(Mod::ALL[index].name());
         let mut place = home(keys[index]);
-        while table[place % 256].is_some() {
+        while table[place % PLACES].is_some() {
             place += 1;
         }
-        table[place % 256] = Some(Mod::ALL[index]);
+        table[place % PLACES] = Some(Mod::ALL[index]);
         index += 1;
     }
     (table, keys)
@@ -149,7 +153,7 @@ static BY_NAME: ([Option<Mod>; 256], [u128; 128]) = {
 impl Mod {
     #[inline(always)]
     fn from_key(key: u128) -> Option<Mod> {
-        (home(key)..).map_while(|place| BY_NAME.0[place % 256]).find(|&id| BY_NAME.1[id as usize] == key)
+        (home(key)..).map_while(|place| BY_NAME.0[place % PLACES]).find(|&id| BY_NAME.1[id as usize] == key)
     }
 
     pub fn from_name(name: &[u8]) -> Option<Mod> {

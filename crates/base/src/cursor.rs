@@ -80,7 +80,7 @@ impl<'a> Cursor<'a> {
 
     /// Passes what `leading` counts, for as long as whole vectors are left.
     #[inline(always)]
-    fn skip_run(&mut self, leading: impl Fn(&[u8; 16]) -> usize) {
+    fn skip_run<const N: usize>(&mut self, leading: impl Fn(&[u8; N]) -> usize) {
         while let Some(bytes) = self.rest().first_chunk() {
             let length = leading(bytes);
             self.pos += length;
@@ -162,7 +162,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn take_long(&mut self, class: u8) -> &'a [u8] {
         let start = self.pos;
-        self.skip_run(scan::leading_name);
+        self.skip_run(scan::leading_long_name);
         while self.syntax.is(self.peek(), class) {
             self.pos += 1;
         }

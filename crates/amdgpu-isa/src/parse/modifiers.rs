@@ -106,6 +106,7 @@ pub(super) fn quick_modifier(isa: &Isa, window: &Window, pos: usize, operation: 
         _ if window[name_end % 32] != b':' => return None,
         (Syntax::Number, _) => quick::integer(window, start)?,
         (Syntax::Bits, _) => quick::digit_list(window, start, 1, 4).map(|(value, _, end)| (value, end))?,
+        (Syntax::Names(names), _) => quick::one_of(window, start, names)?,
         (_, Mod::DppCtrl) => list(2, 4).map(|(value, _, end)| (value, end))?,
         (_, Mod::Dpp8) => list(3, 8).map(|(value, _, end)| (value, end))?,
         (_, Mod::Omod) if matches!(window[start % 32], b'2' | b'4') => {

@@ -3,7 +3,7 @@
 //! Each function takes only what is certainly correct, and says how many bytes that was. Anything else, and so
 //! every fault, is left for the general parser, which gives the same result for these spellings too.
 
-use objsmith_base::Cursor;
+use objsmith_base::{Cursor, scan};
 
 use super::operands::knows_off;
 use super::recent::Recent;
@@ -68,17 +68,18 @@ fn comment_after(window: &Window, end: usize) -> Option<usize> {
     matches!(rest[blanks..], [b';' | b'\n', ..] | [b'/', b'/', ..]).then_some(end + blanks)
 }
 
-/// `v7`, `v7.h`, `s[4:7]` or `a3` from `start`, which is at most 2. The caller checks what follows.
+/// `v7`, `v7.h`, `s[4:7]`, `a3` or `ttmp9` from `start`, which is at most 2. The caller checks what follows.
 #[inline(always)]
 pub(super) fn numbered_register(isa: &Isa, window: &Window, start: usize) -> Option<(Operand, usize)> {
     let letter = at(window, start);
-    let (class, first_code, limit) = match letter {
-        b'v' => Series::Vector.extent(isa),
-        b's' => Series::Scalar.extent(isa),
-        b'a' => Series::Accumulator.extent(isa),
+    let ((class, first_code, limit), start) = match letter {
+        b'v' => (Series::Vector.extent(isa), start + 1),
+        b's' => (Series::Scalar.extent(isa), start + 1),
+        b'a' => (Series::Accumulator.extent(isa), start + 1),
+        b't' if window[start % 4..].starts_with(b"ttmp") => (Series::Trap.extent(isa), start + 4),
         _ => return None,
     };
-    if let Some((number, end)) = digits(window, start + 1) {
+    if let Some((number, end)) = digits(window, start) {
         let register = Operand::register(class, first_code + number, 1);
         return match (at(window, end), at(window, end + 1)) {
             _ if number >= limit => None,
@@ -89,14 +90,15 @@ pub(super) fn numbered_register(isa: &Isa, window: &Window, start: usize) -> Opt
             _ => Some((register, end)),
         };
     }
-    if at(window, start + 1) != b'[' {
+    if at(window, start) != b'[' {
         return None;
     }
-    let (first, colon) = digits(window, start + 2).filter(|&(_, end)| at(window, end) == b':')?;
+    let (first, colon) = digits(window, start + 1).filter(|&(_, end)| at(window, end) == b':')?;
     let (last, end) = digits(window, colon + 1).filter(|&(_, end)| at(window, end) == b']')?;
     let registers = (last + 1).wrapping_sub(first);
-    let is_aligned = letter != b's' || first & (scalar_alignment(registers) - 1) == 0;
-    (last < limit && is_run_size(registers) && is_aligned)
+    let is_aligned = class != class::SGPR || first & (scalar_alignment(registers) - 1) == 0;
+    let is_size = is_run_size(registers) && (letter != b't' || registers.is_power_of_two());
+    (last < limit && is_size && is_aligned)
         .then(|| (Operand::register(class, first_code + first, registers as u8), end + 1))
 }
 
@@ -138,6 +140,18 @@ pub(super) fn integer(window: &Window, start: usize) -> Option<(i64, usize)> {
         }
     }
     Some((value, end))
+}
+
+/// The index of the name that stands at `start`.
+#[inline(always)]
+pub(super) fn one_of(window: &Window, start: usize, names: &[&str]) -> Option<(i64, usize)> {
+    let end = start + scan::leading_name(window.get(start..)?.first_chunk()?);
+    // Two bytes must follow in the window. Most names differ only in their last.
+    let written = window[..window.len() - 2].get(start..end)?;
+    let last = written.last()?;
+    let (index, _) =
+        (0..).zip(names).find(|(_, name)| name.as_bytes().last() == Some(last) && name.as_bytes() == written)?;
+    Some((index, end))
 }
 
 /// `[1,0,3]` from `start`, which is at most 17: up to `most` digits of `width` bits each, and how many there were.

@@ -1,6 +1,7 @@
 //! A cache of the mnemonics and operands that a source has used lately. A source uses few distinct spellings, so most
 //! are found again with one hash and one comparison, and need no parsing.
 
+use hashbrown::HashTable;
 use objsmith_base::spelling::{Meanings, Spelling};
 use objsmith_base::{Cursor, scan};
 
@@ -11,9 +12,10 @@ use crate::inst::{MOST_OPERANDS, Operand, Summary};
 
 #[derive(Default)]
 struct Known {
-    mnemonics: Meanings<Option<Candidates>, 2, 2048>,
+    /// Only valid mnemonics are kept, which bounds it.
+    mnemonics: HashTable<(Spelling<2>, Candidates)>,
     /// A cached operand has no position, so its `pos` field holds its `Summary::share`.
-    operands: Meanings<Operand, 1, 1024>,
+    operands: Meanings<Operand, 1, 4096>,
 }
 
 /// The cache is valid for one `Isa`. The default cache keeps nothing, which suits a single instruction.
@@ -34,7 +36,14 @@ impl Recent {
             return isa.candidates(written);
         };
         let spelling = Spelling::new(window, written.len());
-        mnemonics.get(&spelling).copied().unwrap_or_else(|| *mnemonics.insert(spelling, isa.candidates(written)))
+        // The table takes the lowest bits of a hash for the place, and the highest for a tag.
+        let hash = |spelling: &Spelling<2>| spelling.hash(0) ^ spelling.hash(0) >> 40;
+        if let Some(&(_, known)) = mnemonics.find(hash(&spelling), |(known, _)| *known == spelling) {
+            return Some(known);
+        }
+        let found = isa.candidates(written)?;
+        mnemonics.insert_unique(hash(&spelling), (spelling, found), |(known, _)| hash(known));
+        Some(found)
     }
 
     /// Notes that the first `length` bytes of `window` spell `operand`.

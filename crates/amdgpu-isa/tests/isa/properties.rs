@@ -46,6 +46,23 @@ fn three_trap_registers_decode_but_have_no_exact_text() {
     assert!(!isa.print_exact(&inst, &mut Inst::default(), &(), &mut Vec::new()));
 }
 
+#[test]
+fn a_run_of_trap_registers_is_aligned_and_a_power_of_two_long() {
+    for (target, count) in [("gfx803", 12), ("gfx942", 16)] {
+        for (first, (mnemonic, length)) in (0..17).flat_map(|first| LOADS.map(|load| (first, load))) {
+            let line = format!("{mnemonic} ttmp[{first}:{}], s[0:1], 0", first + length - 1);
+            assert_eq!(
+                parse(&isa(target), &line).is_ok(),
+                first % length.min(4) == 0 && first + length <= count,
+                "{line}"
+            );
+        }
+    }
+    const LOADS: [(&str, u32); 4] =
+        [("s_load_dword", 1), ("s_load_dwordx2", 2), ("s_load_dwordx4", 4), ("s_load_dwordx8", 8)];
+    assert!(parse(&isa("gfx1201"), "s_load_b96 ttmp[4:6], s[0:1], 0").is_err());
+}
+
 /// A decoded instruction never reaches past its input, and neither its text nor a damaged copy of that panics.
 #[test]
 fn any_bytes_and_any_text_are_survived() {

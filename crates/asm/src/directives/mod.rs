@@ -4,6 +4,7 @@ mod align;
 pub(crate) mod conditional;
 mod data;
 pub(crate) mod include;
+mod number_lines;
 
 use objsmith_base::text::printable;
 use objsmith_base::{Cursor, Result};

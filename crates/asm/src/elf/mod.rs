@@ -85,6 +85,9 @@ pub fn start(asm: &mut Assembler, machine: Machine) {
 
 /// Carries out an ELF directive, or returns `false`.
 pub fn directive(asm: &mut Assembler, target: &dyn ElfTarget, name: &[u8], cursor: &mut Cursor) -> Result<bool> {
+    if asm.emit_number_lines(name, cursor) {
+        return Ok(true);
+    }
     let tables = [dwarf::line_directive, attributes::named, section_directive::named, notes::named];
     match tables.into_iter().find_map(|named| named(name)) {
         Some(handler) => handler(asm, cursor).map(|()| true),

@@ -63,7 +63,7 @@ impl Memo {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn shorten_pause(&mut self) {
         self.pause = self.pause.saturating_sub(1);
         if let (0, Some(length)) = (self.pause, self.source_length) {

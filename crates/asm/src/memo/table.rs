@@ -16,6 +16,8 @@ const HEADER: usize = 16;
 const PATIENCE: usize = 3;
 /// A bucket's entry is a tag from the hash above the record's position in words.
 const POSITION_BITS: u32 = 22;
+/// A bucket with no entry. Zero would need no writing, but then each first look at a bucket would wait for memory.
+const EMPTY: u64 = u64::MAX;
 pub(super) const MOST_ROOM: usize = 4 << POSITION_BITS;
 /// How many bytes must be readable from the start of a statement for it to have a key.
 pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
@@ -122,10 +124,10 @@ impl<'t> Key<'t> {
     }
 }
 
-/// The bits of a hash that a bucket's entry holds, in their place there. The top bit keeps them from being zero.
+/// The bits of a hash that a bucket's entry holds, in their place there. The top bit is clear, as it is not in `EMPTY`.
 #[inline(always)]
 fn tag(hash: u64) -> u32 {
-    (hash >> 32) as u32 >> POSITION_BITS << POSITION_BITS | 1 << 31
+    (hash >> 33) as u32 >> POSITION_BITS << POSITION_BITS
 }
 
 /// What a statement did.
@@ -177,10 +179,11 @@ pub(super) struct Table {
 
 impl Table {
     /// Takes memory in proportion to a source of this length, unless the table already has memory.
+    #[cold]
     pub fn make_once(&mut self, source_length: usize) {
         if self.room == 0 {
             let room = (source_length / 4 * 3).clamp(1 << 18, MOST_ROOM);
-            let (buckets, records) = (vec![0; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
+            let (buckets, records) = (vec![EMPTY; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
             // Position 0 stands for no record.
             *self = Table { buckets, records, room, end: 4, first_valid: 4 };
         }
@@ -196,7 +199,7 @@ impl Table {
     }
 
     pub fn clear(&mut self) {
-        self.buckets.fill(0);
+        self.buckets.fill(EMPTY);
         (self.end, self.first_valid) = (4, 4);
     }
 

@@ -1,4 +1,4 @@
-use crate::{bytes, errors, gfx942};
+use crate::{bytes, errors, gfx942, line_and_column};
 
 const NOP: [u8; 4] = [0, 0, 0x80, 0xbf];
 
@@ -120,4 +120,31 @@ fn a_preprocessor_s_line_is_a_comment_only_in_its_output() {
     assert_eq!(crate::line_and_column(&errors("# if it fits\n  #define N 1\n")[0]), (2, 3));
     assert_eq!(bytes("# 1 \"a.S\"\n#define N 1\n.byte 1"), [1]);
     assert_eq!(bytes(".if 0\n#include <a.h>\n.endif\n/*\n#if 0\n*/\n.byte 1"), [1]);
+}
+
+#[test]
+fn lines_of_one_number_give_their_bytes_whatever_stands_between_them() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let (mut source, mut expected) = (String::new(), Vec::new());
+    for _ in 0..2000 {
+        let (name, width) = rng.choice([(".byte", 1), (".short", 2), (".long", 4), (".quad", 8)]).unwrap();
+        let value = rng.u64(..) >> (64 - rng.u32(1..=8 * width));
+        let number = rng.choice([format!("{value}"), format!("{value:#x}"), format!("0{value:o}")]).unwrap();
+        let (tail, count) = rng.choice([("", 1), ("", 1), (" /* , */ +0", 1), (", #", 2), (" ,#", 2)]).unwrap();
+        let blank = rng.choice(["\t", " ", "  "]).unwrap();
+        let end = rng.choice(["\n", "\n\t", "\r\n", "   ; , 1\n", " // 2\r\n", "\n ; .byte 3\n\n  "]).unwrap();
+        source += &format!("{name}{blank}{number}{}{end}", tail.replace('#', &number));
+        expected.extend(value.to_le_bytes()[..width as usize].repeat(count));
+    }
+    assert_eq!(bytes(&source), expected);
+}
+
+#[test]
+fn a_line_among_numbers_keeps_its_own_meaning() {
+    assert_eq!(bytes(".macro .short n\n.byte \\n+1\n.endm\n.byte 1\n.short 2\n.byte 4"), [1, 3, 4]);
+    assert_eq!(bytes(".byte 1\n.byte1: .byte 2\n.long = 3\n.byte .long\n.if 0\n.byte 4\n.endif"), [1, 2, 3]);
+    assert_eq!(bytes(".rept 2\n.byte 1\n.byte 2\n.endr\n.byte 3"), [1, 2, 1, 2, 3]);
+    for source in [".byte 1\n.byte 2\n.byte 256\n.byte 3", ".bss\n.byte 0\n.byte 1\n.byte 0"] {
+        assert_eq!(errors(source).iter().map(|error| line_and_column(error).0).collect::<Vec<_>>(), [3]);
+    }
 }

@@ -79,7 +79,7 @@ fn location(asm: &mut Assembler, cursor: &mut Cursor) -> Result<()> {
     let start = cursor.next_pos();
     let file = optional_number(cursor)?.ok_or_else(|| cursor.expected("a file's number"))?;
     let dwarf = &asm.elf.dwarf;
-    if !(dwarf.lines.files.contains_key(&file) || (file == 0 && dwarf.version >= 5)) {
+    if !((file == 0 && dwarf.version >= 5) || dwarf.lines.files.contains_key(&file)) {
         return Err(Error::new(start, format!("no '.file' directive before this line has the number {file}")));
     }
     let mut position = Position {
