@@ -11,7 +11,7 @@ use objsmith_obj::elf::consts::*;
 
 use crate::alike::Alike;
 use crate::kernels::is_filler;
-use crate::pc::Addresses;
+use crate::pc::Address;
 use crate::relocations::Field;
 use crate::templates::{Line, TemplateId};
 use crate::{Disassembler, Mark, Place};
@@ -48,7 +48,8 @@ pub struct Walk {
     pub isa: Isa,
     /// What is already known of the literals ahead, by the offset of their instruction.
     pub ahead: BTreeMap<u64, Literal>,
-    pub addresses: Addresses,
+    /// The last address that was made, until a jump takes it or another is made.
+    pub latest: Option<Address>,
     inst: Inst,
     scratch: Inst,
 }
@@ -110,7 +111,7 @@ impl Disassembler<'_, '_> {
                 section,
                 isa: isa_of(&gpu),
                 ahead: BTreeMap::new(),
-                addresses: Addresses::default(),
+                latest: None,
                 inst: Inst::default(),
                 scratch: Inst::default(),
             };
@@ -126,6 +127,9 @@ impl Disassembler<'_, '_> {
                 }
                 walk.isa = isa_of(&gpu);
                 walk.isa.unused_source = self.unused_source;
+                if starts.get(&place) == Some(&0) && !waves.contains_key(&place) {
+                    self.doubts.add_entry(walk.isa, place);
+                }
                 let structures = &self.part(section).structures;
                 let covered = structures.range(..=offset).next_back().map_or(0, |(_, item)| item.offset + item.size);
                 let data_end = offset.saturating_add(starts.get(&place).copied().unwrap_or(0));
@@ -141,8 +145,9 @@ impl Disassembler<'_, '_> {
                     _ => self.state_run(&mut walk, alike, offset, end),
                 };
             }
-            self.pin_doubts(walk);
+            self.doubt_latest(&mut walk);
         }
+        self.pin_doubts();
     }
 
     /// Source for what a newer release wrote names that release's triple, and so needs fewer directives of ours.

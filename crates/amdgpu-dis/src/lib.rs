@@ -22,6 +22,7 @@ use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
 use objsmith_amdgpu::{Gpu, push_original_label};
+use objsmith_amdgpu_flow::pc::Doubts;
 use objsmith_amdgpu_isa::Processor;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
@@ -151,6 +152,7 @@ struct Disassembler<'f, 'a> {
     /// The filler of unused source fields.
     unused_source: u16,
     fixed: Fixed,
+    doubts: Doubts,
     /// Of the structures.
     text: Vec<u8>,
     templates: templates::Templates,
@@ -177,6 +179,7 @@ impl<'f, 'a> Disassembler<'f, 'a> {
             kernels: Vec::new(),
             unused_source: 0,
             fixed: Fixed::Nothing,
+            doubts: Doubts::default(),
             text: Vec::new(),
             templates: Default::default(),
             warnings,

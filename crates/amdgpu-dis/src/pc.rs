@@ -1,12 +1,13 @@
 //! States the distance that is added to a saved PC by its target's name, and pins the code where that cannot be done.
 
-use objsmith_amdgpu_flow::pc::{self, Doubt, Doubts, Followed, Holds, Part, Sum, scalar_in};
+use objsmith_amdgpu_flow::pc::{self, Doubt, Followed, Holds, Part, Sum, scalar_in};
 use objsmith_amdgpu_isa::{Inst, Instruction, Role, Value};
 use objsmith_obj::elf::consts::{SHF_ALLOC, SHT_NOTE};
 use objsmith_obj::elf::is_preemptible;
 
 use crate::code::{Literal, Walk, takes_symbol};
 use crate::relocations::push_addend;
+use crate::symbols::{Definition, Entry};
 use crate::{Disassembler, Mark, Place};
 
 /// How far outside its section the address of an array may be, with a constant index folded into it.
@@ -22,37 +23,37 @@ struct Addition {
     is_long: bool,
 }
 
-/// What a walk through one section has learnt of its addresses.
-#[derive(Default)]
-pub struct Addresses {
-    doubts: Doubts,
-    /// The last one that was made, until a jump takes it or another is made.
-    latest: Option<Followed>,
-}
-
-impl Walk {
-    /// Leaves the latest address to the search, since no jump has taken it as it is.
-    fn doubt_latest(&mut self) {
-        if let Some(latest) = self.addresses.latest.take() {
-            self.addresses.doubts.add(self.isa, latest.ready_at, 1 << latest.register, Holds::Named);
-        }
-    }
+/// An address that was made of a saved PC, and where it points if that is in this file.
+pub struct Address {
+    followed: Followed,
+    target: Option<Place>,
 }
 
 impl Disassembler<'_, '_> {
+    /// Leaves the latest address to the search, since no jump has taken it as it is.
+    pub(crate) fn doubt_latest(&mut self, walk: &mut Walk) {
+        let Some(Address { followed, target }) = walk.latest.take() else { return };
+        self.doubts.add(walk.isa, (walk.section, followed.ready_at), 1 << followed.register, Holds::Named);
+        if let Some(entry) = target.filter(|target| self.part(target.0).is_code()) {
+            self.doubts.add_entry(walk.isa, entry);
+        }
+    }
+
     /// Prepares the literals that are added to the PC that the instruction at `place` saves.
     pub(crate) fn follow_pc(&mut self, walk: &mut Walk, instruction: &Instruction, place: Place) {
         let pc = (place.0, place.1 + instruction.size() as u64);
-        walk.doubt_latest();
+        self.doubt_latest(walk);
         match pc::follow(&walk.isa, self.part(place.0).section.data, place.1) {
-            Some(followed) if self.state_sum(walk, pc, &followed.sum).is_some() => {
-                walk.addresses.doubts.add(walk.isa, followed.ready_at, followed.copies, Holds::Pc);
-                walk.addresses.latest = Some(followed);
-            }
-            Some(_) => self.pin(place, "the PC that is saved here goes where it cannot be followed"),
+            Some(followed) => match self.state_sum(walk, pc, &followed.sum) {
+                Some(target) => {
+                    self.doubts.add(walk.isa, (place.0, followed.ready_at), followed.copies, Holds::Pc);
+                    walk.latest = Some(Address { followed, target });
+                }
+                None => self.pin(place, "the PC that is saved here goes where it cannot be followed"),
+            },
             None => {
                 let low = scalar_in(instruction, Role::Result).map_or(0, |register| 1 << register);
-                walk.addresses.doubts.add(walk.isa, pc.1, low, Holds::Pc);
+                self.doubts.add(walk.isa, pc, low, Holds::Pc);
             }
         }
     }
@@ -61,36 +62,41 @@ impl Disassembler<'_, '_> {
     pub(crate) fn follow_jump(&mut self, walk: &mut Walk, instruction: &Instruction, place: Place) {
         let through = scalar_in(instruction, Role::Source0);
         let code = self.part(place.0).section.data;
-        let is_taken =
-            |latest: &mut Followed| Some(latest.register) == through && latest.lasts_until(&walk.isa, code, place.1);
-        let mut target =
-            instruction.branch_offset().map(|words| (place.1 + 4).wrapping_add_signed(4 * i64::from(words)));
-        match walk.addresses.latest.take_if(is_taken) {
-            // A relocated literal is 0, and leads nowhere that is known.
-            Some(Followed { sum, .. }) if sum.displacement() == 0 => {}
-            Some(Followed { sum, .. }) => {
-                let known = target.insert(sum.pc.wrapping_add_signed(sum.displacement()));
-                walk.addresses.doubts.add_jump(place.1, *known);
-            }
-            // That includes a return, whose address may have been changed.
-            None => walk.addresses.doubts.add_blind_jump(),
-        }
-        // A call is also a way to save the PC.
-        if let Some((callee, result)) = target.zip(scalar_in(instruction, Role::Result)) {
-            walk.addresses.doubts.add(walk.isa, callee, 1 << result, Holds::Named);
-        }
+        let is_taken = |Address { followed, .. }: &mut Address| {
+            Some(followed.register) == through && followed.lasts_until(&walk.isa, code, place.1)
+        };
+        let target = match instruction.branch_offset() {
+            Some(_) if self.part(place.0).relocations.contains_key(&place.1) => self.relocated_place(place, 0),
+            Some(words) => self.place(place.0, (place.1 + 4).wrapping_add_signed(4 * i64::from(words))),
+            None => walk.latest.take_if(is_taken).and_then(|address| address.target),
+        };
+        self.doubts.add_jump(walk.isa, place, instruction, target.filter(|target| self.part(target.0).is_code()));
     }
 
-    /// Pins the section if, on any path, an address is used with a distance that no literal holds.
-    pub(crate) fn pin_doubts(&mut self, mut walk: Walk) {
-        walk.doubt_latest();
-        for (offset, doubt) in walk.addresses.doubts.search(self.part(walk.section).section.data) {
+    /// Pins the code if, on any path, an address is used with a distance that no literal holds.
+    pub(crate) fn pin_doubts(&mut self) {
+        let found = std::mem::take(&mut self.doubts).search(|section| self.part(section).section.data);
+        for &(place, doubt) in &found {
             let why = match doubt {
                 Doubt::UsesPc => "a saved PC is used here in a way that cannot be followed",
                 Doubt::ComputedJump => "this jump's target is worked out from a distance that is only a number",
             };
-            self.pin((walk.section, offset), why);
+            self.pin(place, why);
         }
+        if found.iter().any(|&(_, doubt)| doubt == Doubt::ComputedJump) {
+            for section in self.part_indices(|part| part.is_code() && !part.pinned && part.section.size != 0) {
+                self.pin((section, 0), "a computed jump in another section may lead into this one");
+            }
+        }
+    }
+
+    /// The place that a relocation's symbol and addend name, moved by `shift`.
+    fn relocated_place(&self, field: Place, shift: i64) -> Option<Place> {
+        let (relocation, _, addend) = self.lone_relocation(field)?;
+        let entry = &self.entries[relocation.symbol as usize];
+        let (section, offset) =
+            if let Definition::Section(section) = entry.definition { (section, 0) } else { entry.place()? };
+        self.place(section, offset.wrapping_add_signed(addend.wrapping_add(shift)))
     }
 
     /// The place at an address, or else the nearest end of a section of data, and the distance from there.
@@ -107,7 +113,8 @@ impl Disassembler<'_, '_> {
         self.place_at(address).map(|place| (place, 0)).or_else(nearest)
     }
 
-    fn state_sum(&mut self, walk: &mut Walk, pc: Place, sum: &Sum) -> Option<()> {
+    /// `None` if no name can state the sum. Otherwise where it points, if that is in this file.
+    fn state_sum(&mut self, walk: &mut Walk, pc: Place, sum: &Sum) -> Option<Option<Place>> {
         let code = self.part(pc.0).section.data;
         let decoded = |term: &pc::Term| {
             let mut inst = Inst::default();
@@ -121,7 +128,9 @@ impl Disassembler<'_, '_> {
             .any(|addition| self.part(pc.0).relocations.contains_key(&(addition.offset + addition.field)))
         {
             walk.ahead.extend(additions.iter().map(|addition| (addition.offset, Literal::Relocated(pc.1))));
-            return Some(());
+            // The literal is the distance from its own field, and is added to the PC.
+            let field = additions[0].offset + additions[0].field;
+            return Some(self.relocated_place((pc.0, field), pc.1.wrapping_sub(field) as i64));
         } else if additions.is_empty() || sum.further != 0 {
             return None;
         }
@@ -135,9 +144,7 @@ impl Disassembler<'_, '_> {
             let is_long = addition.is_long;
             let slot = self.got.get(&address).filter(|_| !is_long && addition.part != Part::Whole).copied();
             let text = if by_modifier {
-                let suits = |entry: &crate::symbols::Entry| {
-                    !is_preemptible(&entry.symbol) && !entry.label.starts_with(b"SCRATCH_RSRC")
-                };
+                let suits = |entry: &Entry| !is_preemptible(&entry.symbol) && !entry.label.starts_with(b"SCRATCH_RSRC");
                 let mut text =
                     slot.map(|entry| self.entries[entry].label.clone()).unwrap_or_else(|| self.name_of(target, suits));
                 text.extend(if slot.is_some() { &b"@gotpcrel"[..] } else { b"@rel" });
@@ -164,7 +171,7 @@ impl Disassembler<'_, '_> {
             };
             walk.ahead.insert(addition.offset, Literal::Expression(text));
         }
-        Some(())
+        Some(Some(target))
     }
 
     /// The operand of an instruction that adds to the PC itself.

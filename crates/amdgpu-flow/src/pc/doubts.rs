@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
+use objsmith_amdgpu::code_object::Place;
 use objsmith_amdgpu_isa::{Control, Inst, Instruction, Isa, Opcode, Role, Unit};
 
 use super::{is_hint, scalar_in, scalars};
@@ -20,7 +21,7 @@ pub enum Holds {
 pub enum Doubt {
     /// The instruction uses a saved PC.
     UsesPc,
-    /// It goes to an address that was worked out from another.
+    /// It goes to an address that was worked out from another, and which may lie in any section.
     ComputedJump,
 }
 
@@ -42,44 +43,69 @@ impl Waiting {
     }
 }
 
-/// The search of one section. Each place is passed at most once for each register that gains a mark there, however many
+/// The search of one object. Each place is passed at most once for each register that gains a mark there, however many
 /// addresses are asked about, and usually once for each loop around it.
 #[derive(Default)]
 pub struct Doubts {
-    starts: Vec<(u64, Isa, Marks)>,
-    /// Where each jump or call through a register leads, if that is known.
-    jumps: HashMap<u64, u64>,
+    starts: Vec<(Place, Isa, Marks)>,
+    /// Where each jump or call leads, if that is known and in its own section.
+    jumps: HashMap<Place, u64>,
     has_blind_jump: bool,
+    /// Where a call to an unknown place may lead, and a bit for each register in which one leaves its return address.
+    entries: Vec<(Place, Isa)>,
+    blind_returns: u128,
 }
 
 impl Doubts {
-    /// Asks about the registers with these bits, from `offset` on.
-    pub fn add(&mut self, isa: Isa, offset: u64, registers: u128, holds: Holds) {
+    /// Asks about the registers with these bits, from `place` on.
+    pub fn add(&mut self, isa: Isa, place: Place, registers: u128, holds: Holds) {
         let marks = match holds {
             Holds::Pc => Marks { pc: registers, ..Marks::default() },
             Holds::Named => Marks { named: registers, ..Marks::default() },
         };
-        self.starts.push((offset, isa, marks));
+        self.starts.push((place, isa, marks));
     }
 
-    /// Tells where in this section the jump or call through a register at `offset` leads.
-    pub fn add_jump(&mut self, offset: u64, target: u64) {
-        self.jumps.insert(offset, target);
+    /// Tells of a function, or of code whose address is taken.
+    pub fn add_entry(&mut self, isa: Isa, place: Place) {
+        self.entries.push((place, isa));
     }
 
-    /// Tells that some jump or call goes through a register whose value is not known.
-    pub fn add_blind_jump(&mut self) {
-        self.has_blind_jump = true;
+    /// Tells of a call, or of a jump through a register, and where it leads if that is known. A return's target is not,
+    /// since its address may have been changed.
+    pub fn add_jump(&mut self, isa: Isa, place: Place, instruction: &Instruction, target: Option<Place>) {
+        // A call is also a way to save the PC.
+        let returns = scalar_in(instruction, Role::Result).map_or(0, |register| 1 << register);
+        match target {
+            Some(target) => {
+                self.jumps.extend((target.0 == place.0).then_some((place, target.1)));
+                self.add(isa, target, returns, Holds::Named);
+            }
+            None => (self.has_blind_jump, self.blind_returns) = (true, self.blind_returns | returns),
+        }
     }
 
-    /// The offsets of the instructions in doubt, in order.
-    pub fn search(self, code: &[u8]) -> Vec<(u64, Doubt)> {
+    /// The instructions in doubt, in order. `code` gives the bytes of a section.
+    pub fn search<'a>(mut self, code: impl Fn(usize) -> &'a [u8]) -> Vec<(Place, Doubt)> {
+        for (place, isa) in std::mem::take(&mut self.entries) {
+            self.add(isa, place, self.blind_returns, Holds::Named);
+        }
+        let mut by_section: BTreeMap<usize, Waiting> = BTreeMap::new();
+        // Only a jump can make something of a named address, so most objects need no search.
+        let matters = |marks: &Marks| marks.pc != 0 || self.has_blind_jump && marks.named != 0;
+        for &((section, offset), isa, marks) in self.starts.iter().filter(|(_, _, marks)| matters(marks)) {
+            by_section.entry(section).or_default().add(offset, isa, marks);
+        }
+        by_section
+            .into_iter()
+            .flat_map(|(section, starts)| self.search_section(section, code(section), starts))
+            .collect()
+    }
+
+    fn search_section(&self, section: usize, code: &[u8], starts: Waiting) -> Vec<(Place, Doubt)> {
         // The code is swept from its start, so that the marks of all paths to a place go on from there together. What
         // goes backwards waits for the next sweep.
-        let (mut ahead, mut behind) = (Waiting::default(), Waiting::default());
-        // Only a jump can make something of a named address, so most sections need no search.
-        let matters = |(_, _, marks): &&(u64, Isa, Marks)| self.has_blind_jump || marks.pc != 0;
-        self.starts.iter().filter(matters).for_each(|&(offset, isa, marks)| ahead.add(offset, isa, marks));
+        let (mut ahead, mut behind) = (starts, Waiting::default());
         let (mut steps, mut found) = (Steps { code, ..Steps::default() }, Vec::new());
         while let Some((mut offset, (isa, mut marks))) = ahead.0.pop_first().or_else(|| {
             std::mem::swap(&mut ahead, &mut behind);
@@ -89,11 +115,11 @@ impl Doubts {
                 && let Some(step) = steps.at(offset, &isa)
                 && step.seen.absorb(marks)
             {
-                found.extend(marks.doubt(step).map(|doubt| (offset, doubt)));
+                found.extend(marks.doubt(step).map(|doubt| ((section, offset), doubt)));
                 marks.pass(step);
                 let next = offset + u64::from(step.size);
                 let branch = step.branch_offset.map(|words| next.wrapping_add_signed(4 * i64::from(words)));
-                let jump = || self.jumps.get(&offset).copied();
+                let jump = || self.jumps.get(&(section, offset)).copied();
                 if let Some(target) = branch.or_else(|| (step.control != Control::Next).then(jump)?) {
                     if target > offset { &mut ahead } else { &mut behind }.add(target, isa, marks);
                 }

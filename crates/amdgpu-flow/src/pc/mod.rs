@@ -1,7 +1,7 @@
 //! Where a saved PC goes.
 //!
 //! Code finds an address by saving the PC in two scalar registers and adding a distance. [`Tracker`] follows that along
-//! one path. [`follow`] runs it from one instruction that saves the PC, and [`Doubts`] searches the rest of the section
+//! one path. [`follow`] runs it from one instruction that saves the PC, and [`Doubts`] searches the rest of the code
 //! for uses that it could not account for.
 
 mod doubts;

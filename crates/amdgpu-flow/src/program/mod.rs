@@ -5,12 +5,12 @@ mod blocks;
 mod walk;
 mod words;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use hashbrown::HashSet;
 use objsmith_amdgpu::code_object::{CodeObject, Kernel, Place};
-use objsmith_amdgpu_isa::Role;
+use objsmith_amdgpu_isa::{Control, Role};
+use objsmith_obj::elf::consts::SHF_EXECINSTR;
 
 use crate::Operation;
 use crate::pc::{Doubt, Doubts, Holds, Sum, saves_pc, scalar_in};
@@ -170,46 +170,38 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// The instructions that use an address with a distance that no literal holds. Their sections cannot move.
+    /// The instructions that use an address with a distance that no literal holds.
     pub fn doubts(&self) -> Vec<(Place, Doubt)> {
-        let mut by_section: BTreeMap<usize, Doubts> = BTreeMap::new();
+        let mut doubts = Doubts::default();
+        let start = |block: BlockId| self.block(block).steps.start;
+        let after = |step: StepId| (self.place(step).0, self.place(step).1 + self.operation(step).size() as u64);
         let followed: HashSet<Place> =
             self.references.iter().map(|found| (self.place(found.step).0, found.sum.pc)).collect();
         for step in 0..self.step_count() {
-            let (operation, (section, offset), block) =
-                (self.operation(step), self.place(step), self.block(self.block_of(step)));
-            let (doubts, next) = (by_section.entry(section).or_default(), offset + operation.size() as u64);
-            if saves_pc(operation.opcode()) && !followed.contains(&(section, next)) {
-                doubts.add(
+            let (operation, block) = (self.operation(step), self.block(self.block_of(step)));
+            if saves_pc(operation.opcode()) && !followed.contains(&after(step)) {
+                let low = scalar_in(operation, Role::Result).map_or(0, |low| 1 << low);
+                doubts.add(operation.isa, after(step), low, Holds::Pc);
+            } else if matches!(operation.effects().control, Control::Call | Control::IndirectCall | Control::Jump) {
+                let target = block.callee().map(|callee| self.function(callee).entry).or(block.target);
+                doubts.add_jump(
                     operation.isa,
-                    next,
-                    scalar_in(operation, Role::Result).map_or(0, |low| 1 << low),
-                    Holds::Pc,
+                    self.place(step),
+                    operation,
+                    target.map(|block| self.place(start(block))),
                 );
-            } else if step == block.last() && matches!(block.exit, Exit::Blind | Exit::Call(None) | Exit::Return) {
-                doubts.add_blind_jump();
-            } else if step == block.last()
-                && let Some((callee, result)) = block.callee().zip(scalar_in(operation, Role::Result))
-            {
-                // A call is also a way to save the PC.
-                let (section, entry) = self.place(self.block(self.function(callee).entry).steps.start);
-                by_section.entry(section).or_default().add(operation.isa, entry, 1 << result, Holds::Named);
             }
         }
-        for Reference { step, register, .. } in &self.references {
-            let (operation, (section, offset)) = (self.operation(*step), self.place(*step));
-            by_section.entry(section).or_default().add(
-                operation.isa,
-                offset + operation.size() as u64,
-                1 << register,
-                Holds::Named,
-            );
+        for function in self.functions.iter().filter(|function| !matches!(function.origin, Origin::Kernel(_))) {
+            doubts.add_entry(self.operation(start(function.entry)).isa, self.place(start(function.entry)));
         }
-        let search = |(section, doubts): (usize, Doubts)| {
-            let found = doubts.search(self.object.file.sections[section].data);
-            found.into_iter().map(move |(offset, doubt)| ((section, offset), doubt))
-        };
-        by_section.into_iter().flat_map(search).collect()
+        for &Reference { step, register, target, .. } in &self.references {
+            let isa = self.operation(step).isa;
+            doubts.add(isa, after(step), 1 << register, Holds::Named);
+            let is_code = |place: &Place| self.object.file.sections[place.0].flags & SHF_EXECINSTR != 0;
+            target.filter(is_code).into_iter().for_each(|place| doubts.add_entry(isa, place));
+        }
+        doubts.search(|section| self.object.file.sections[section].data)
     }
 
     /// For each block, those that lead to it or call it.

@@ -299,6 +299,34 @@ fn a_pc_that_only_feeds_a_prefetch_or_gives_its_high_half_pins_nothing() {
 }
 
 #[test]
+fn a_callee_that_returns_further_on_pins_its_caller_however_it_is_reached() {
+    let call = "s_swappc_b64 s[20:21], s[4:5]";
+    let through_table =
+        format!("{}s_load_dwordx2 s[4:5], s[4:5], 0\ns_waitcnt lgkmcnt(0)\n{call}", address_of(".Ltable"));
+    let calls = [
+        format!("{}{call}", address_of("callee")),
+        format!("{}s_cbranch_scc0 1f\n1: {call}", address_of("callee")),
+        through_table,
+    ];
+    for (call, section) in calls.iter().flat_map(|call| [(call, ".text"), (call, ".section .text.other,\"ax\"")]) {
+        for (change, is_pinned) in [("s_add_u32 s20, s20, 4", true), ("s_add_u32 s22, s20, 4", false)] {
+            let rest = format!(
+                ".Ltable: .quad callee\n{section}\n.type callee,@function\ncallee: {change}\ns_setpc_b64 s[20:21]"
+            );
+            let source = kernel("gfx942", &format!("{call}\ns_sleep 1"), "", &rest);
+            for file in [object(&source), linked(&source)] {
+                let refusal = edited(&file, "s_sleep 1", "s_nop 0\ns_sleep 1").err();
+                assert_eq!(
+                    refusal.map(|refusal| refusal.contains("only numbers")),
+                    is_pinned.then_some(true),
+                    "{source}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_computed_jump_or_a_stray_pc_pins_its_section() {
     let [cases, table, callee] = [".Lcase", ".Ltable", ".Lcallee"].map(address_of);
     let return_further = "s_add_u32 s30, s30, 12\ns_addc_u32 s31, s31, 0\ns_setpc_b64 s[30:31]";

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use objsmith_amdgpu::code_object::{CodeObject, Place};
 use objsmith_amdgpu::descriptor::FieldId;
+use objsmith_amdgpu_flow::pc::Doubt;
 use objsmith_amdgpu_flow::{Block, Exit, Origin, Program};
 use objsmith_asm::{Statement, StatementKind};
 use objsmith_base::{Diagnostic, refusal};
@@ -178,7 +179,11 @@ pub(super) fn keep_distances(
         .filter(|(each, _)| text.is_added(new, each.start))
         .filter_map(|(_, place)| Some(place.as_ref()?.0))
         .collect();
-    let computed = before.doubts().into_iter().map(|(place, _)| place).filter(|place| grown.contains(&place.0));
+    let is_moved = |&(place, doubt): &(Place, Doubt)| match doubt {
+        Doubt::UsesPc => grown.contains(&place.0),
+        Doubt::ComputedJump => !grown.is_empty(),
+    };
+    let computed = before.doubts().into_iter().filter(is_moved).map(|(place, _)| place);
     let refusal = |place| {
         let mut error =
             Diagnostic::error("guards would move code that this reaches by a distance which is only a number")
