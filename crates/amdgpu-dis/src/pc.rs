@@ -51,10 +51,7 @@ impl Disassembler<'_, '_> {
                 }
                 None => self.pin(place, "the PC that is saved here goes where it cannot be followed"),
             },
-            None => {
-                let low = scalar_in(instruction, Role::Result).map_or(0, |register| 1 << register);
-                self.doubts.add(walk.isa, pc, low, Holds::Pc);
-            }
+            None => self.doubts.add_saved_pc(walk.isa, place, instruction),
         }
     }
 

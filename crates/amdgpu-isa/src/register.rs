@@ -102,6 +102,12 @@ impl Series {
         }
     }
 
+    /// Whether other series have runs of this size, and this one has none.
+    #[inline(always)]
+    pub fn lacks_run_size(self, registers: u32) -> bool {
+        self == Series::Trap && is_run_size(registers) && !registers.is_power_of_two()
+    }
+
     pub fn prefix(self) -> &'static str {
         match self {
             Series::Vector => "v",

@@ -37,7 +37,7 @@ pub struct Assembler {
 
     pub(crate) symbols: Symbols,
     /// The symbols with short names that expressions have read. A loop reads the same few again and again.
-    pub(crate) recent_symbols: Meanings<Option<SymbolId>, 1, 512>,
+    pub(crate) recent_symbols: Meanings<Option<SymbolId>, 512>,
     pub(crate) expressions: Arena,
     pub(crate) arithmetic: Arithmetic,
     pub(crate) sections: Vec<Section>,

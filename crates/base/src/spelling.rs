@@ -54,32 +54,30 @@ impl<const N: usize> PartialEq for Spelling<N> {
     }
 }
 
-/// What some spellings have lately been found to mean. Each has one place among `SIZE`, which is a power of two.
-pub struct Meanings<T, const N: usize, const SIZE: usize>(Box<[(Spelling<N>, T); SIZE]>);
+/// What some short spellings have lately been found to mean. Each has one place among `SIZE`, which is a power of two.
+pub struct Meanings<T, const SIZE: usize>(Box<[(Spelling<1>, T); SIZE]>);
 
-impl<T: Copy + Default, const N: usize, const SIZE: usize> Default for Meanings<T, N, SIZE> {
+impl<T: Copy + Default, const SIZE: usize> Default for Meanings<T, SIZE> {
     fn default() -> Self {
         Meanings(vec![Default::default(); SIZE].try_into().ok().expect("the length is SIZE"))
     }
 }
 
-impl<T: Copy + Default, const N: usize, const SIZE: usize> Meanings<T, N, SIZE> {
+impl<T: Copy + Default, const SIZE: usize> Meanings<T, SIZE> {
     #[inline(always)]
-    fn place(spelling: &Spelling<N>) -> usize {
+    fn place(spelling: &Spelling<1>) -> usize {
         (spelling.hash(0) >> (u64::BITS - SIZE.ilog2())) as usize
     }
 
     #[inline(always)]
-    pub fn get(&self, spelling: &Spelling<N>) -> Option<&T> {
+    pub fn get(&self, spelling: &Spelling<1>) -> Option<&T> {
         let (known, meaning) = &self.0[Self::place(spelling)];
         (known == spelling).then_some(meaning)
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, spelling: Spelling<N>, meaning: T) -> &T {
-        let place = &mut self.0[Self::place(&spelling)];
-        *place = (spelling, meaning);
-        &place.1
+    pub fn insert(&mut self, spelling: Spelling<1>, meaning: T) {
+        self.0[Self::place(&spelling)] = (spelling, meaning);
     }
 }
 
@@ -102,8 +100,8 @@ mod tests {
     #[test]
     fn a_spelling_that_has_lost_its_place_has_no_meaning() {
         let spelt = |number: u32| Spelling::new(format!("{number:<16}").as_bytes(), number.to_string().len());
-        let mut recent = Meanings::<u32, 1, 8>::default();
-        (0..100).for_each(|number| _ = recent.insert(spelt(number), number));
+        let mut recent = Meanings::<u32, 8>::default();
+        (0..100).for_each(|number| recent.insert(spelt(number), number));
         let found = (0..100).filter_map(|number| Some((number, *recent.get(&spelt(number))?)));
         assert_eq!(found.map(|(number, meaning)| number == meaning).collect::<Vec<_>>(), [true; 8]);
     }

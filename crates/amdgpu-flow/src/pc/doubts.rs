@@ -66,6 +66,11 @@ impl Doubts {
         self.starts.push((place, isa, marks));
     }
 
+    /// Asks about the PC that the instruction at `place` saves, and to which no distance was seen to be added.
+    pub fn add_saved_pc(&mut self, isa: Isa, place: Place, instruction: &Instruction) {
+        self.add(isa, (place.0, place.1 + instruction.size() as u64), result_bit(instruction), Holds::Pc);
+    }
+
     /// Tells of a function, or of code whose address is taken.
     pub fn add_entry(&mut self, isa: Isa, place: Place) {
         self.entries.push((place, isa));
@@ -75,7 +80,7 @@ impl Doubts {
     /// since its address may have been changed.
     pub fn add_jump(&mut self, isa: Isa, place: Place, instruction: &Instruction, target: Option<Place>) {
         // A call is also a way to save the PC.
-        let returns = scalar_in(instruction, Role::Result).map_or(0, |register| 1 << register);
+        let returns = result_bit(instruction);
         match target {
             Some(target) => {
                 self.jumps.extend((target.0 == place.0).then_some((place, target.1)));
@@ -137,6 +142,11 @@ impl Doubts {
         found.dedup_by_key(|found| found.0);
         found
     }
+}
+
+/// The bit of the first scalar register of an instruction's result, or none.
+fn result_bit(instruction: &Instruction) -> u128 {
+    scalar_in(instruction, Role::Result).map_or(0, |register| 1 << register)
 }
 
 /// Whether an instruction's result is one of its sources.

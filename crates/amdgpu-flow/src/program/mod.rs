@@ -9,11 +9,11 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 use objsmith_amdgpu::code_object::{CodeObject, Kernel, Place};
-use objsmith_amdgpu_isa::{Control, Role};
+use objsmith_amdgpu_isa::Control;
 use objsmith_obj::elf::consts::SHF_EXECINSTR;
 
 use crate::Operation;
-use crate::pc::{Doubt, Doubts, Holds, Sum, saves_pc, scalar_in};
+use crate::pc::{Doubt, Doubts, Holds, Sum, saves_pc};
 
 /// An instruction at one place. Those of a block are numbered in a row.
 pub type StepId = u32;
@@ -180,8 +180,7 @@ impl<'a> Program<'a> {
         for step in 0..self.step_count() {
             let (operation, block) = (self.operation(step), self.block(self.block_of(step)));
             if saves_pc(operation.opcode()) && !followed.contains(&after(step)) {
-                let low = scalar_in(operation, Role::Result).map_or(0, |low| 1 << low);
-                doubts.add(operation.isa, after(step), low, Holds::Pc);
+                doubts.add_saved_pc(operation.isa, self.place(step), operation);
             } else if matches!(operation.effects().control, Control::Call | Control::IndirectCall | Control::Jump) {
                 let target = block.callee().map(|callee| self.function(callee).entry).or(block.target);
                 doubts.add_jump(

@@ -71,20 +71,20 @@ fn comment_after(window: &Window, end: usize) -> Option<usize> {
 /// `v7`, `v7.h`, `s[4:7]`, `a3` or `ttmp9` from `start`, which is at most 2. The caller checks what follows.
 #[inline(always)]
 pub(super) fn numbered_register(isa: &Isa, window: &Window, start: usize) -> Option<(Operand, usize)> {
-    let letter = at(window, start);
-    let ((class, first_code, limit), start) = match letter {
-        b'v' => (Series::Vector.extent(isa), start + 1),
-        b's' => (Series::Scalar.extent(isa), start + 1),
-        b'a' => (Series::Accumulator.extent(isa), start + 1),
-        b't' if window[start % 4..].starts_with(b"ttmp") => (Series::Trap.extent(isa), start + 4),
+    let (series, start) = match at(window, start) {
+        b'v' => (Series::Vector, start + 1),
+        b's' => (Series::Scalar, start + 1),
+        b'a' => (Series::Accumulator, start + 1),
+        b't' if window[start % 4..].starts_with(b"ttmp") => (Series::Trap, start + 4),
         _ => return None,
     };
+    let (class, first_code, limit) = series.extent(isa);
     if let Some((number, end)) = digits(window, start) {
         let register = Operand::register(class, first_code + number, 1);
         return match (at(window, end), at(window, end + 1)) {
             _ if number >= limit => None,
-            (b'.', b'l') if letter == b'v' => Some((Operand { class: class::HALF, ..register }, end + 2)),
-            (b'.', b'h') if letter == b'v' => {
+            (b'.', b'l') if series == Series::Vector => Some((Operand { class: class::HALF, ..register }, end + 2)),
+            (b'.', b'h') if series == Series::Vector => {
                 Some((Operand { class: class::HALF, marks: mark::HIGH, ..register }, end + 2))
             }
             _ => Some((register, end)),
@@ -97,7 +97,7 @@ pub(super) fn numbered_register(isa: &Isa, window: &Window, start: usize) -> Opt
     let (last, end) = digits(window, colon + 1).filter(|&(_, end)| at(window, end) == b']')?;
     let registers = (last + 1).wrapping_sub(first);
     let is_aligned = class != class::SGPR || first & (scalar_alignment(registers) - 1) == 0;
-    let is_size = is_run_size(registers) && (letter != b't' || registers.is_power_of_two());
+    let is_size = is_run_size(registers) && !series.lacks_run_size(registers);
     (last < limit && is_size && is_aligned)
         .then(|| (Operand::register(class, first_code + first, registers as u8), end + 1))
 }

@@ -15,7 +15,7 @@ struct Known {
     /// Only valid mnemonics are kept, which bounds it.
     mnemonics: HashTable<(Spelling<2>, Candidates)>,
     /// A cached operand has no position, so its `pos` field holds its `Summary::share`.
-    operands: Meanings<Operand, 1, 4096>,
+    operands: Meanings<Operand, 4096>,
 }
 
 /// The cache is valid for one `Isa`. The default cache keeps nothing, which suits a single instruction.

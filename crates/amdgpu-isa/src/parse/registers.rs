@@ -110,7 +110,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
                 format!("the registers run from {prefix}0 to {prefix}{}", length - 1)
             } else if first > last {
                 format!("the first register, {prefix}{first}, comes after the last, {prefix}{last}")
-            } else if series == Series::Trap && matches!(registers, 3 | 5..=7 | 9..=12) {
+            } else if series.lacks_run_size(registers as u32) {
                 "a run of trap registers has 1, 2, 4, 8 or 16".into()
             } else if !is_run_size(registers as u32) {
                 format!("a run has 1 to 12, 16 or 32 registers, not {registers}")
