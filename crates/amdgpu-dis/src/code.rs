@@ -104,6 +104,7 @@ impl Disassembler<'_, '_> {
         let waves: BTreeMap<Place, bool> =
             self.kernels.iter().filter_map(|kernel| Some((kernel.entry?, kernel.wave32))).collect();
         starts.extend(waves.keys().map(|&place| (place, 0)));
+        let callable = self.callable_places();
         let mut gpu = self.gpu.clone();
         let mut alike_by_wave_size = [None, None];
         for section in sections {
@@ -127,9 +128,6 @@ impl Disassembler<'_, '_> {
                 }
                 walk.isa = isa_of(&gpu);
                 walk.isa.unused_source = self.unused_source;
-                if starts.get(&place) == Some(&0) && !waves.contains_key(&place) {
-                    self.doubts.add_entry(walk.isa, place);
-                }
                 let structures = &self.part(section).structures;
                 let covered = structures.range(..=offset).next_back().map_or(0, |(_, item)| item.offset + item.size);
                 let data_end = offset.saturating_add(starts.get(&place).copied().unwrap_or(0));
@@ -144,6 +142,9 @@ impl Disassembler<'_, '_> {
                     after if after > offset => after,
                     _ => self.state_run(&mut walk, alike, offset, end),
                 };
+                for &entry in callable.range(place..(section, offset)).filter(|entry| !waves.contains_key(entry)) {
+                    self.doubts.add_entry(walk.isa, entry);
+                }
             }
             self.doubt_latest(&mut walk);
         }

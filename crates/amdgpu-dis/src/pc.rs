@@ -1,9 +1,12 @@
 //! States the distance that is added to a saved PC by its target's name, and pins the code where that cannot be done.
 
+use std::collections::BTreeSet;
+
 use objsmith_amdgpu_flow::pc::{self, Doubt, Followed, Holds, Part, Sum, scalar_in};
 use objsmith_amdgpu_isa::{Inst, Instruction, Role, Value};
-use objsmith_obj::elf::consts::{SHF_ALLOC, SHT_NOTE};
-use objsmith_obj::elf::is_preemptible;
+use objsmith_obj::elf::consts::{SHF_ALLOC, SHT_NOTE, STT_FUNC, STT_OBJECT};
+use objsmith_obj::elf::reloc::Formula;
+use objsmith_obj::elf::{RelocKind, Relocation, is_preemptible};
 
 use crate::code::{Literal, Walk, takes_symbol};
 use crate::relocations::push_addend;
@@ -90,10 +93,37 @@ impl Disassembler<'_, '_> {
     /// The place that a relocation's symbol and addend name, moved by `shift`.
     fn relocated_place(&self, field: Place, shift: i64) -> Option<Place> {
         let (relocation, _, addend) = self.lone_relocation(field)?;
-        let entry = &self.entries[relocation.symbol as usize];
+        self.place_after(&self.entries[relocation.symbol as usize], addend.wrapping_add(shift))
+    }
+
+    fn place_after(&self, entry: &Entry, distance: i64) -> Option<Place> {
         let (section, offset) =
             if let Definition::Section(section) = entry.definition { (section, 0) } else { entry.place()? };
-        self.place(section, offset.wrapping_add_signed(addend.wrapping_add(shift)))
+        self.place(section, offset.wrapping_add_signed(distance))
+    }
+
+    /// Where a call through an unknown address may lead: to a function, to a symbol that other code can look up, or to
+    /// what a loaded pointer holds.
+    pub(crate) fn callable_places(&self) -> BTreeSet<Place> {
+        let is_callable = |entry: &&Entry| match entry.symbol.kind {
+            STT_OBJECT => false,
+            kind => kind == STT_FUNC || !entry.is_local(),
+        };
+        let pointed_at = |part: &crate::Part, relocation: &Relocation| {
+            let kind = RelocKind::from_number(relocation.kind)?;
+            let stored = || Some(kind.implicit_addend(part.bytes(relocation.offset, kind.size.into())?));
+            let addend = relocation.addend.or_else(stored)?;
+            match kind.formula {
+                Formula::BaseRelative => self.place_at(addend as u64),
+                Formula::Absolute => self.place_after(&self.entries[relocation.symbol as usize], addend),
+                Formula::GotPcRelative => self.entries[relocation.symbol as usize].place(),
+                _ => None,
+            }
+        };
+        let loaded = self.parts.iter().flatten().filter(|part| part.section.flags & SHF_ALLOC != 0);
+        let pointers = loaded
+            .flat_map(|part| part.relocations.values().flatten().filter_map(|relocation| pointed_at(part, relocation)));
+        self.entries.iter().filter(is_callable).filter_map(Entry::place).chain(pointers).collect()
     }
 
     /// The place at an address, or else the nearest end of a section of data, and the distance from there.

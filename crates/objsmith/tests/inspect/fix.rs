@@ -86,9 +86,10 @@ fn no_guard_changes_where_a_branch_or_an_address_leads() {
         refusal(format!("s_call_b64 s[30:31], 3f|{LOAD}|v_not_b32 v0, v1|{returns_further}")).contains("[moved-code]")
     );
     let elsewhere = returns_further.replace("3:", ".section .text.f,\"ax\"|.type f,@function|f:");
-    assert!(
-        refusal(format!("s_swappc_b64 s[30:31], s[4:5]|{LOAD}|v_not_b32 v0, v1|{elsewhere}")).contains("[moved-code]")
-    );
+    for callee in [elsewhere, format!("{returns_further}|.data|.quad 3b")] {
+        let source = format!("s_swappc_b64 s[30:31], s[4:5]|{LOAD}|v_not_b32 v0, v1|{callee}");
+        assert!(refusal(source).contains("[moved-code]"), "{callee}");
+    }
     assert!(refusal(format!("{LOAD}|.long 0xbf800000, 0x7e000301")).contains("give it a line of its own"));
 }
 

@@ -327,6 +327,26 @@ fn a_callee_that_returns_further_on_pins_its_caller_however_it_is_reached() {
 }
 
 #[test]
+fn a_label_that_a_pointer_or_an_exported_name_leads_to_may_be_the_callee() {
+    let cases = [
+        (".data\n.quad .Lcallee", true),
+        (".data\n.quad first+4", true),
+        (".globl callee", true),
+        ("", false),
+        (".section .debug_addr\n.quad .Lcallee", false),
+    ];
+    for (lead, is_pinned) in cases {
+        let callee = "first: s_endpgm\ncallee:\n.Lcallee: s_add_u32 s20, s20, 4\ns_setpc_b64 s[20:21]";
+        let source =
+            kernel("gfx942", "s_swappc_b64 s[20:21], s[4:5]\ns_sleep 1", "", &format!("{lead}\n.text\n{callee}"));
+        for file in [object(&source), linked(&source)] {
+            let refusal = edited(&file, "s_sleep 1", "s_nop 0\ns_sleep 1").err();
+            assert_eq!(refusal.map(|refusal| refusal.contains("only numbers")), is_pinned.then_some(true), "{source}");
+        }
+    }
+}
+
+#[test]
 fn a_computed_jump_or_a_stray_pc_pins_its_section() {
     let [cases, table, callee] = [".Lcase", ".Ltable", ".Lcallee"].map(address_of);
     let return_further = "s_add_u32 s30, s30, 12\ns_addc_u32 s31, s31, 0\ns_setpc_b64 s[30:31]";
