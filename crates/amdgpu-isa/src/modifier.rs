@@ -121,9 +121,12 @@ modifiers! {
 
 /// A name's first 16 bytes, padded with zeros. They tell all modifiers apart.
 const fn key(name: &[u8]) -> u128 {
-    let (mut key, length) = ([0; 16], if name.len() < 16 { name.len() } else { 16 });
-    key.split_at_mut(length).0.copy_from_slice(name.split_at(length).0);
-    u128::from_le_bytes(key)
+    let (mut key, mut length) = (0, if name.len() < 16 { name.len() } else { 16 });
+    while length > 0 {
+        length -= 1;
+        key = key << 8 | name[length] as u128;
+    }
+    key
 }
 
 /// So many that nearly every modifier is found at its first place.

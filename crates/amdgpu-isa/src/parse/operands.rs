@@ -59,7 +59,7 @@ impl<E: Expressions> Parser<'_, '_, E> {
                 return Ok(());
             }
             after_comma = self.cursor.eat(b',');
-            if self.cursor.skip_blanks() == b'\n' {
+            if self.cursor.at_end_of_statement() {
                 return Ok(());
             }
             pos = self.cursor.pos;

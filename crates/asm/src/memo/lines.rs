@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use objsmith_base::Cursor;
-use objsmith_base::scan::fetch_ahead;
+use objsmith_base::scan::{self, fetch_ahead};
 
 use super::table::{Key, MOST_ROOM, Table};
 
@@ -16,6 +16,13 @@ const BATCH: usize = 32;
 #[inline(always)]
 pub(crate) fn may_replay(byte: u8) -> bool {
     (byte | 0x20).is_ascii_lowercase() || byte == b'_'
+}
+
+/// Whether the statement at `start` is surely `name = value`, which has no record. Loops are full of them.
+#[inline(always)]
+pub(super) fn is_assignment(text: &[u8], start: usize) -> bool {
+    let rest = text.get(start..).unwrap_or_default();
+    rest.first_chunk().is_some_and(|first| rest[scan::leading_name(first)..].starts_with(b" = "))
 }
 
 /// Where the next statement starts, and whether it may be looked up.

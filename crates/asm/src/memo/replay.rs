@@ -2,7 +2,7 @@
 
 use objsmith_base::{Cursor, Value};
 
-use super::lines::may_replay;
+use super::lines::{is_assignment, may_replay};
 use super::plain::{Copier, Halt, Stop};
 use super::{Effect, Key, Memo, Usage};
 use crate::statement::Flow;
@@ -23,6 +23,9 @@ impl Assembler {
             return None;
         }
         loop {
+            if !self.sources.is_in_main_file() && is_assignment(text, cursor.pos) {
+                return None;
+            }
             let (key, position) = if self.watch_instructions || !self.can_replay() {
                 let key = Key::at(text, cursor.pos, cursor.syntax)?;
                 (Some(key), self.memo.table.find(&key).map(|record| record.position))
