@@ -26,7 +26,7 @@ use objsmith_amdgpu_flow::pc::Doubts;
 use objsmith_amdgpu_isa::Processor;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
-use objsmith_obj::elf::{File, Relocation, Section, Symbol};
+use objsmith_obj::elf::{File, RelocKind, Relocation, Section, Symbol};
 use objsmith_rebuild::{Fixed, is_table};
 
 /// Takes the source piece by piece.
@@ -120,6 +120,12 @@ impl Part<'_> {
 
     fn bytes(&self, offset: u64, size: u64) -> Option<&[u8]> {
         objsmith_obj::bytes::range(self.section.data, offset, size)
+    }
+
+    /// The addend in the field of one of its relocations, which counts where the record has none.
+    fn stored_addend(&self, relocation: &Relocation) -> Option<i64> {
+        let kind = RelocKind::from_number(relocation.kind)?;
+        Some(kind.implicit_addend(self.bytes(relocation.offset, kind.size.into())?))
     }
 }
 

@@ -110,10 +110,8 @@ impl Disassembler<'_, '_> {
             kind => kind == STT_FUNC || !entry.is_local(),
         };
         let pointed_at = |part: &crate::Part, relocation: &Relocation| {
-            let kind = RelocKind::from_number(relocation.kind)?;
-            let stored = || Some(kind.implicit_addend(part.bytes(relocation.offset, kind.size.into())?));
-            let addend = relocation.addend.or_else(stored)?;
-            match kind.formula {
+            let addend = relocation.addend.or_else(|| part.stored_addend(relocation))?;
+            match RelocKind::from_number(relocation.kind)?.formula {
                 Formula::BaseRelative => self.place_at(addend as u64),
                 Formula::Absolute => self.place_after(&self.entries[relocation.symbol as usize], addend),
                 Formula::GotPcRelative => self.entries[relocation.symbol as usize].place(),

@@ -117,8 +117,7 @@ impl Disassembler<'_, '_> {
         let part = self.part(section);
         let [relocation] = part.relocations.get(&offset)?[..] else { return None };
         let kind = RelocKind::from_number(relocation.kind)?;
-        let field = part.bytes(offset, kind.size.into())?;
-        let implicit = kind.implicit_addend(field);
+        let implicit = part.stored_addend(&relocation)?;
         // With an addend in the record, the assembler leaves in the field what an addend of 0 would.
         (relocation.addend.is_none() || implicit == 0).then_some((
             relocation,
@@ -289,8 +288,7 @@ impl Disassembler<'_, '_> {
                 let entry = &self.entries[relocation.symbol as usize];
                 text.extend([b", ", &entry.label[..]].concat());
                 let code = entry.place().filter(|code| self.part(code.0).is_code());
-                let stored = RelocKind::from_number(relocation.kind)
-                    .and_then(|kind| Some(kind.implicit_addend(self.part(place.0).bytes(place.1, kind.size.into())?)));
+                let stored = self.part(place.0).stored_addend(relocation);
                 if let Some(code) =
                     code.filter(|_| relocation.addend.is_none() && stored.is_some_and(|stored| stored != 0))
                 {

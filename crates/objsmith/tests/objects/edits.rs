@@ -298,6 +298,14 @@ fn a_pc_that_only_feeds_a_prefetch_or_gives_its_high_half_pins_nothing() {
     }
 }
 
+/// Inserts an instruction before `s_sleep 1`, in the object and in the linked file.
+fn assert_pinning(source: &str, is_pinned: bool) {
+    for file in [object(source), linked(source)] {
+        let refusal = edited(&file, "s_sleep 1", "s_nop 0\ns_sleep 1").err();
+        assert_eq!(refusal.map(|refusal| refusal.contains("only numbers")), is_pinned.then_some(true), "{source}");
+    }
+}
+
 #[test]
 fn a_callee_that_returns_further_on_pins_its_caller_however_it_is_reached() {
     let call = "s_swappc_b64 s[20:21], s[4:5]";
@@ -313,15 +321,7 @@ fn a_callee_that_returns_further_on_pins_its_caller_however_it_is_reached() {
             let rest = format!(
                 ".Ltable: .quad callee\n{section}\n.type callee,@function\ncallee: {change}\ns_setpc_b64 s[20:21]"
             );
-            let source = kernel("gfx942", &format!("{call}\ns_sleep 1"), "", &rest);
-            for file in [object(&source), linked(&source)] {
-                let refusal = edited(&file, "s_sleep 1", "s_nop 0\ns_sleep 1").err();
-                assert_eq!(
-                    refusal.map(|refusal| refusal.contains("only numbers")),
-                    is_pinned.then_some(true),
-                    "{source}"
-                );
-            }
+            assert_pinning(&kernel("gfx942", &format!("{call}\ns_sleep 1"), "", &rest), is_pinned);
         }
     }
 }
@@ -339,10 +339,7 @@ fn a_label_that_a_pointer_or_an_exported_name_leads_to_may_be_the_callee() {
         let callee = "first: s_endpgm\ncallee:\n.Lcallee: s_add_u32 s20, s20, 4\ns_setpc_b64 s[20:21]";
         let source =
             kernel("gfx942", "s_swappc_b64 s[20:21], s[4:5]\ns_sleep 1", "", &format!("{lead}\n.text\n{callee}"));
-        for file in [object(&source), linked(&source)] {
-            let refusal = edited(&file, "s_sleep 1", "s_nop 0\ns_sleep 1").err();
-            assert_eq!(refusal.map(|refusal| refusal.contains("only numbers")), is_pinned.then_some(true), "{source}");
-        }
+        assert_pinning(&source, is_pinned);
     }
 }
 
