@@ -22,6 +22,7 @@ use objsmith_amdgpu::code_object::CodeObject;
 use objsmith_amdgpu_flow::Program;
 use objsmith_amdgpu_isa::Isa;
 use objsmith_base::finding::Finding;
+use objsmith_obj::ReadError;
 use report::Report;
 pub use report::{Certainty, Detail, RULES, RegisterCount, RegisterCounts, Remedy};
 pub use rule_book::{Hazard, RuleBook};
@@ -53,7 +54,7 @@ fn rules_for(object: &CodeObject, settings: &Settings) -> Rules {
 }
 
 /// The findings, in the order of their places.
-pub fn check(object: &CodeObject, settings: &Settings) -> Vec<(Finding, Detail)> {
+pub fn check(object: &CodeObject, settings: &Settings) -> Result<Vec<(Finding, Detail)>, ReadError> {
     let mut report = Report::new(object);
     declarations::check(object, &mut report);
     references::check(object, &mut report);

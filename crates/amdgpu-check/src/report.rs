@@ -6,7 +6,9 @@ use objsmith_amdgpu::code_object::{CodeObject, Place};
 use objsmith_amdgpu_flow::registers::Named;
 use objsmith_amdgpu_flow::{Program, StepId};
 use objsmith_base::finding::{Finding, Rule, Site};
+use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::{STT_FILE, STT_NOTYPE, STT_SECTION};
+use objsmith_obj::names::RepeatedNames;
 
 use crate::guards::Guards;
 use crate::rules::Source;
@@ -175,8 +177,8 @@ impl<'a> Report<'a> {
         self.found.push((rule, fault));
     }
 
-    pub fn finish(mut self) -> Vec<(Finding, Detail)> {
-        let object = self.object;
+    pub fn finish(mut self) -> Result<Vec<(Finding, Detail)>, ReadError> {
+        let (object, names) = (self.object, RepeatedNames::for_file(self.object.file.data.len()));
         let named = object
             .symbols
             .iter()
@@ -192,7 +194,7 @@ impl<'a> Report<'a> {
             let before = symbols[..symbols.partition_point(|symbol| symbol.0 <= (section, offset))].last();
             let (start, name) = (before.filter(|symbol| symbol.0.0 == section))
                 .map_or((0, object.file.sections[section].name), |&((_, start), name, _)| (start, name));
-            Site { section, offset, symbol: name.to_vec(), symbol_offset: offset - start }
+            Site { section, offset, symbol: names.repeat(name).to_vec(), symbol_offset: offset - start }
         };
         self.found.sort_by_key(|(_, fault)| (fault.place, fault.detail.certainty));
         // Code that several parts reach is checked with each. One guard that is missing stays one finding.
@@ -204,6 +206,7 @@ impl<'a> Report<'a> {
         let finding = |(rule, Fault { place, cause, message, detail })| {
             (Finding { rule, message, site: place.map(site) }, Detail { cause: cause.map(site), ..detail })
         };
-        self.found.into_iter().map(finding).collect()
+        let findings = self.found.into_iter().map(finding).collect();
+        names.check().map(|()| findings)
     }
 }

@@ -27,6 +27,7 @@ use objsmith_amdgpu_isa::Processor;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{File, RelocKind, Relocation, Section, Symbol};
+use objsmith_obj::names::RepeatedNames;
 use objsmith_rebuild::{Fixed, is_table};
 
 /// Takes the source piece by piece.
@@ -55,6 +56,7 @@ pub fn stream(data: &[u8], processor: Option<Processor>, sink: Sink) -> Result<V
     // After every label is known, since a directive that writes its note at the end can have none after it.
     disassembler.state_notes();
     disassembler.align_data();
+    disassembler.repeated.check()?;
     disassembler.print(sink)
 }
 
@@ -148,6 +150,7 @@ struct Disassembler<'f, 'a> {
     /// The entries that the source defines at each place.
     named: HashMap<Place, Vec<usize>>,
     names: HashSet<Vec<u8>>,
+    repeated: RepeatedNames,
     /// The records of each relocation section that the source states in full.
     stated: HashMap<usize, Vec<Relocation>>,
     /// Whether the fields of dynamic relocations hold their addends.
@@ -179,6 +182,7 @@ impl<'f, 'a> Disassembler<'f, 'a> {
             entries: Vec::new(),
             named: HashMap::new(),
             names: HashSet::new(),
+            repeated: RepeatedNames::for_file(file.data.len()),
             stated: HashMap::new(),
             applied: false,
             got: HashMap::new(),
@@ -248,13 +252,15 @@ impl<'f, 'a> Disassembler<'f, 'a> {
         name
     }
 
+    /// An entry's name, for one more use in the text.
+    fn mention(&self, entry: usize) -> &[u8] {
+        self.repeated.repeat(&self.entries[entry].label)
+    }
+
     /// A name for a place: that of a symbol there which `suits`, or else a new label.
     fn name_of(&mut self, place: Place, suits: impl Fn(&symbols::Entry) -> bool) -> Vec<u8> {
-        let named = self
-            .named
-            .get(&place)
-            .and_then(|ids| ids.iter().take(8).map(|&id| &self.entries[id]).find(|entry| suits(entry)));
-        named.map(|entry| entry.label.clone()).unwrap_or_else(|| self.label(place, Mark::Label))
+        let named = self.named.get(&place).and_then(|ids| ids.iter().take(8).find(|&&id| suits(&self.entries[id])));
+        named.map(|&id| self.mention(id).to_vec()).unwrap_or_else(|| self.label(place, Mark::Label))
     }
 
     /// Lets `text`, which is whole lines, stand for `size` bytes.

@@ -171,7 +171,7 @@ impl Disassembler<'_, '_> {
             let text = if by_modifier {
                 let suits = |entry: &Entry| !is_preemptible(&entry.symbol) && !entry.label.starts_with(b"SCRATCH_RSRC");
                 let mut text =
-                    slot.map(|entry| self.entries[entry].label.clone()).unwrap_or_else(|| self.name_of(target, suits));
+                    slot.map(|entry| self.mention(entry).to_vec()).unwrap_or_else(|| self.name_of(target, suits));
                 text.extend(if slot.is_some() { &b"@gotpcrel"[..] } else { b"@rel" });
                 text.extend(if is_long {
                     &b"64"[..]

@@ -172,7 +172,7 @@ impl Disassembler<'_, '_> {
                 self.name_of((section, offset as u64), suits)
             }
             _ if entry.is_local() && !home.is_some_and(|home| keeps_local(home, whole_addend)) => return None,
-            _ => entry.label.clone(),
+            _ => self.mention(relocation.symbol as usize).to_vec(),
         };
         // A branch takes a label alone.
         if matches!(field, Field::Branch) && addend != 0 {
@@ -194,8 +194,9 @@ impl Disassembler<'_, '_> {
     fn push_offset_from(&mut self, entry: usize, addend: i64, out: &mut Vec<u8>) {
         let in_code = self.entries[entry].place().filter(|place| addend != 0 && self.part(place.0).is_code());
         match in_code.and_then(|(section, offset)| self.place(section, offset.checked_add_signed(addend)?)) {
-            Some(target) => out
-                .extend([b"+(", &self.label(target, Mark::Label)[..], b"-", &self.entries[entry].label, b")"].concat()),
+            Some(target) => {
+                out.extend([b"+(", &self.label(target, Mark::Label)[..], b"-", self.mention(entry), b")"].concat())
+            }
             None => push_addend(out, addend),
         }
     }
@@ -247,7 +248,7 @@ impl Disassembler<'_, '_> {
         if relocation.symbol == 0 {
             return self.name_outside_source(addend as u64);
         }
-        let mut text = self.entries[relocation.symbol as usize].label.clone();
+        let mut text = self.mention(relocation.symbol as usize).to_vec();
         self.push_offset_from(relocation.symbol as usize, addend, &mut text);
         text
     }
@@ -286,7 +287,7 @@ impl Disassembler<'_, '_> {
             }
             _ => {
                 let entry = &self.entries[relocation.symbol as usize];
-                text.extend([b", ", &entry.label[..]].concat());
+                text.extend([&b", "[..], self.mention(relocation.symbol as usize)].concat());
                 let code = entry.place().filter(|code| self.part(code.0).is_code());
                 let stored = self.part(place.0).stored_addend(relocation);
                 if let Some(code) =

@@ -6,6 +6,7 @@ use objsmith_base::text::{push_hex, push_signed};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::Symbol;
 use objsmith_obj::elf::consts::*;
+use objsmith_obj::names::StoredNames;
 use objsmith_rebuild::{PlannedSymbol, SYMBOL_TABLES, Slot};
 
 use crate::{Disassembler, Mark, Place, names};
@@ -79,10 +80,12 @@ impl<'a> Disassembler<'_, 'a> {
         let (mut known, mut has_symbol) = (HashMap::new(), vec![false; self.parts.len()]);
         self.entries.push(Entry::new(Symbol::default(), Definition::InLayout));
         for (which, kind) in SYMBOL_TABLES.into_iter().enumerate() {
-            let symbols = self.file.symbols(kind)?;
-            let names_size: usize = symbols.iter().map(|symbol| symbol.name.len()).sum();
-            let usual = !symbols.is_empty() && symbols.iter().all(|symbol| symbol.shndx != SHN_XINDEX);
-            if !usual || names_size / 64 > self.file.data.len() {
+            // A table that is passed over stays in the source as bytes.
+            let symbols = match self.file.symbols(kind) {
+                Err(error) if error.problem == StoredNames::TOO_LONG => continue,
+                symbols => symbols?,
+            };
+            if symbols.is_empty() || symbols.iter().any(|symbol| symbol.shndx == SHN_XINDEX) {
                 continue;
             }
             if self.entries.len() == 1 {

@@ -75,6 +75,8 @@ impl<'a> CodeObject<'a> {
             list.sort_by_key(|relocation| relocation.offset);
         }
         let (gpu, mut metadata, mut metadata_places) = (Gpu::from_header(&file.header), Vec::new(), Vec::new());
+        // Notes come in the order of their sections, so each search goes on from the last.
+        let mut sections = file.sections.iter().enumerate().peekable();
         for note in file
             .notes()?
             .into_iter()
@@ -84,8 +86,8 @@ impl<'a> CodeObject<'a> {
             metadata.push(msgpack::decode(note.data, offset)?);
             let holds =
                 |section: &Section| section.kind == SHT_NOTE && offset.wrapping_sub(section.offset) < section.size;
-            metadata_places
-                .push(file.sections.iter().position(holds).map(|index| (index, offset - file.sections[index].offset)));
+            while sections.next_if(|(_, section)| !holds(section)).is_some() {}
+            metadata_places.push(sections.peek().map(|&(index, section)| (index, offset - section.offset)));
         }
         let mut loaded: Vec<usize> =
             (0..file.sections.len()).filter(|&index| file.sections[index].flags & SHF_ALLOC != 0).collect();

@@ -8,6 +8,7 @@ use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::read::{relocation_record, symbol_record};
 use objsmith_obj::elf::reloc::Formula;
 use objsmith_obj::elf::{File, RelocKind, Relocation, Segment, Symbol};
+use objsmith_obj::names::StoredNames;
 
 use crate::{Error, error, rocm};
 
@@ -195,10 +196,12 @@ impl<'f, 'a> Dynamic<'f, 'a> {
         let Some(address) = self.get(DT_SYMTAB) else { return Ok(Vec::new()) };
         let strings =
             self.table("dynamic string table", self.get(DT_STRTAB).unwrap_or(0), self.get(DT_STRSZ).unwrap_or(0))?;
+        let mut stored = StoredNames::of(self.file.data);
         let read = |(number, record)| {
             let symbol = symbol_record(record, true);
-            let name = c_string(strings, symbol.name_offset.into());
-            let name = name.ok_or_else(|| error!("dynamic symbol {number}: its name is outside the string table"))?;
+            let name = c_string(strings, symbol.name_offset.into()).ok_or("its name is outside the string table");
+            let name = name.and_then(|name| stored.count(name));
+            let name = name.map_err(|problem| error!("dynamic symbol {number}: {problem}"))?;
             Ok(Symbol { name, ..symbol })
         };
         self.table("dynamic symbol table", address, 24 * self.symbol_count()?)?

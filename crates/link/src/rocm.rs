@@ -11,6 +11,7 @@ use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::{Formula, R_AMDGPU_ABS64};
 use objsmith_obj::elf::{File, RelocKind, Symbol, is_preemptible};
+use objsmith_obj::names::RepeatedNames;
 
 objsmith_base::rules! {
     HIDDEN_KERNEL = "hidden-kernel": "mark the kernel .globl and .protected, and keep its descriptor global in any version script";
@@ -54,11 +55,11 @@ pub fn findings(file: &File) -> Result<Vec<Finding>, ReadError> {
     if !is_loaded_by_rocm(file) {
         return Ok(found);
     }
-    let is_linked = file.header.kind != ET_REL;
+    let (is_linked, names) = (file.header.kind != ET_REL, RepeatedNames::for_file(file.data.len()));
     let site = |section: usize, address: u64, symbol: &[u8], start: u64| Site {
         section,
         offset: address.wrapping_sub(file.sections[section].address),
-        symbol: symbol.to_vec(),
+        symbol: names.repeat(symbol).to_vec(),
         symbol_offset: address.wrapping_sub(start),
     };
     for symbol in file.symbols(SHT_SYMTAB)? {
@@ -103,5 +104,5 @@ pub fn findings(file: &File) -> Result<Vec<Finding>, ReadError> {
             found.push(Finding { rule, message, site });
         }
     }
-    Ok(found)
+    names.check().map(|()| found)
 }

@@ -1,6 +1,7 @@
 //! Static libraries in the `ar` format, with GNU or BSD member names. AIX's own format is read in `xcoff`.
 
 use crate::bytes::{ReadError, structure};
+use crate::names::StoredNames;
 
 pub const MAGIC: &[u8; 8] = b"!<arch>\n";
 const THIN_MAGIC: &[u8; 8] = b"!<thin>\n";
@@ -25,6 +26,7 @@ pub fn members(data: &[u8]) -> Result<Vec<Member<'_>>, ReadError> {
         return Err(ReadError::new("archive header", 0, if is_archive(data) { thin } else { "not an archive" }));
     }
     let (mut members, mut long_names, mut at) = (Vec::new(), &b""[..], MAGIC.len() as u64);
+    let mut stored = StoredNames::of(data);
     while at < data.len() as u64 {
         let fault = |problem: &str| ReadError::new("archive member header", at, problem);
         let header = structure(data, at, HEADER_SIZE, "archive member header")?;
@@ -39,6 +41,7 @@ pub fn members(data: &[u8]) -> Result<Vec<Member<'_>>, ReadError> {
             field => {
                 let member =
                     named(field, contents, long_names).ok_or_else(|| fault("its name is not in the archive"))?;
+                stored.count(member.name).map_err(fault)?;
                 if !member.name.starts_with(b"__.SYMDEF") {
                     members.push(member);
                 }

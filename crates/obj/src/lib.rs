@@ -6,6 +6,7 @@ pub mod bytes;
 pub mod container;
 pub mod elf;
 mod format;
+pub mod names;
 pub mod xcoff;
 
 pub use bytes::ReadError;

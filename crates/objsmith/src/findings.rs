@@ -40,7 +40,10 @@ pub(crate) struct Found {
 /// The findings in an ELF or XCOFF object, the surest first.
 pub(crate) fn in_object(data: &[u8], settings: &Settings) -> Result<Vec<Found>, ReadError> {
     if xcoff::is_xcoff(data) {
-        return Ok(objsmith_ppc_check::check(&xcoff::Object::parse(data)?).into_iter().map(plain).collect());
+        return Ok(objsmith_ppc_check::check(&xcoff::Object::parse(data)?, data.len())?
+            .into_iter()
+            .map(plain)
+            .collect());
     }
     in_code_object(&code_object(data)?, settings)
 }
@@ -51,7 +54,7 @@ fn plain(fault: Fault) -> Found {
 
 pub(crate) fn in_code_object(object: &CodeObject, settings: &Settings) -> Result<Vec<Found>, ReadError> {
     let found =
-        objsmith_amdgpu_check::check(object, settings).into_iter().map(|(fault, detail)| Found { fault, detail });
+        objsmith_amdgpu_check::check(object, settings)?.into_iter().map(|(fault, detail)| Found { fault, detail });
     let mut found: Vec<Found> =
         found.chain(objsmith_link::rocm::findings(&object.file)?.into_iter().map(plain)).collect();
     found.sort_by_key(|found| (found.is_advice(), found.detail.certainty));

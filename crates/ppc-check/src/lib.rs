@@ -2,7 +2,9 @@
 
 use objsmith_base::finding::{Finding, Rule, Site};
 use objsmith_base::text::quoted;
+use objsmith_obj::ReadError;
 use objsmith_obj::bytes::range;
+use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::xcoff::consts::*;
 use objsmith_obj::xcoff::{MappingClass, Object, Relocation, RelocationKind, Section, Symbol};
 use objsmith_ppc_isa::{displacement, is_call, may_follow_call};
@@ -20,14 +22,15 @@ objsmith_base::rules! {
 
 const TOC_REACH: u64 = 1 << 16;
 
-pub fn check(object: &Object) -> Vec<Finding> {
+pub fn check(object: &Object, file_size: usize) -> Result<Vec<Finding>, ReadError> {
     let anchor =
         object.symbols.iter().find(|symbol| symbol.csect().is_some_and(|csect| csect.class == MappingClass::TC0));
     let mut places: Vec<&Symbol> =
         object.symbols.iter().filter(|symbol| symbol.csect().is_some() && !symbol.name.is_empty()).collect();
     places.sort_by_key(|symbol| (symbol.section, symbol.value));
     let table = object.symbol_table();
-    let mut checker = Checker { object, places, toc: anchor.map_or(0, |anchor| anchor.value), findings: Vec::new() };
+    let (toc, names) = (anchor.map_or(0, |anchor| anchor.value), RepeatedNames::for_file(file_size));
+    let mut checker = Checker { object, places, toc, names, findings: Vec::new() };
     let mut near_entries = std::collections::BTreeMap::new();
 
     if !object.sections.iter().any(|section| [STYP_TEXT, STYP_DATA, STYP_BSS].contains(&section.kind())) {
@@ -59,7 +62,7 @@ pub fn check(object: &Object) -> Vec<Finding> {
         let message = format!("{size} bytes of the TOC are addressed with 16 bits, which reach {TOC_REACH} (0711-781)");
         checker.findings.push(Finding { rule: TOC_OVERFLOW, message, site: None });
     }
-    checker.findings
+    checker.names.check().map(|()| checker.findings)
 }
 
 struct Checker<'a> {
@@ -67,6 +70,7 @@ struct Checker<'a> {
     /// The symbols by which places are named, in order.
     places: Vec<&'a Symbol<'a>>,
     toc: u64,
+    names: RepeatedNames,
     findings: Vec<Finding>,
 }
 
@@ -139,7 +143,7 @@ impl Checker<'_> {
         self.findings.push(Finding {
             rule,
             message,
-            site: Some(Site { section: index, offset, symbol: name.to_vec(), symbol_offset }),
+            site: Some(Site { section: index, offset, symbol: self.names.repeat(name).to_vec(), symbol_offset }),
         });
     }
 }

@@ -11,7 +11,7 @@ fn findings(source: &str, damage: impl FnOnce(&mut Object)) -> Vec<&'static str>
     let file = assemble(source, true);
     let mut object = Object::parse(&file).unwrap();
     damage(&mut object);
-    check(&object).iter().map(|finding| finding.rule.name).collect()
+    check(&object, file.len()).unwrap().iter().map(|finding| finding.rule.name).collect()
 }
 
 #[test]

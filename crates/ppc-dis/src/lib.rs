@@ -22,7 +22,7 @@ use objsmith_ppc::{Aix, Settings};
 /// Source that assembles to exactly `data`. An `Err` names what is corrupt, or what no source can say.
 pub fn disassemble(data: &[u8]) -> Result<Vec<u8>, String> {
     let object = Object::parse(data).map_err(|error| error.to_string())?;
-    let mut source = statements(&object)?;
+    let mut source = statements(&object, data.len())?;
     // A csect's alignment can ask for any amount of padding, which the file need not hold.
     let mut options = Options::default();
     options.limits.output = 2 * data.len() as u64 + (1 << 20);
@@ -46,7 +46,7 @@ fn has_unstated_content(object: &Object) -> bool {
         || object.sections.iter().any(is_unstated)
 }
 
-fn statements(object: &Object) -> Result<Vec<u8>, String> {
+fn statements(object: &Object, file_size: usize) -> Result<Vec<u8>, String> {
     let table = object.symbol_table();
     let mut units = units::read(object, &table)?;
     units.iter_mut().for_each(pieces::cut);
@@ -55,5 +55,7 @@ fn statements(object: &Object) -> Result<Vec<u8>, String> {
     resolver.resolve()?;
     let unfollowed = exceptions::state_call_sites(&mut resolver, object.wide);
     pins::find(&mut resolver, unfollowed);
-    Ok(print::source(object, &names::Names::new(object), &units))
+    let names = names::Names::new(object, file_size);
+    let source = print::source(object, &names, &units);
+    names.repeated.check().map(|()| source).map_err(|error| error.to_string())
 }

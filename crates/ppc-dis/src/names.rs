@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use objsmith_base::Syntax;
 use objsmith_base::text::push_unsigned;
+use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::xcoff::consts::*;
 use objsmith_obj::xcoff::{MappingClass, Object};
 use objsmith_ppc::LABEL_PREFIX;
@@ -17,11 +18,14 @@ pub(crate) struct Name {
     pub renamed: bool,
 }
 
-/// By position in the symbol table.
-pub(crate) struct Names(pub Vec<Name>);
+pub(crate) struct Names {
+    /// By position in the symbol table.
+    pub all: Vec<Name>,
+    pub repeated: RepeatedNames,
+}
 
 impl Names {
-    pub fn new(object: &Object) -> Names {
+    pub fn new(object: &Object, file_size: usize) -> Names {
         let mut names = vec![Name::default(); object.symbol_table().len()];
         let mut taken: HashSet<Vec<u8>> = DWARF_SECTIONS.iter().map(|name| name.as_bytes().to_vec()).collect();
         for (position, symbol) in object.indexed_symbols() {
@@ -50,11 +54,12 @@ impl Names {
             }
             names[position as usize] = Name { renamed: stem != own, text: [&stem, class.as_bytes()].concat() };
         }
-        Names(names)
+        Names { all: names, repeated: RepeatedNames::for_file(file_size) }
     }
 
+    /// A symbol's name, for one more use in the text.
     pub fn of(&self, position: u32) -> &[u8] {
-        &self.0[position as usize].text
+        self.repeated.repeat(&self.all[position as usize].text)
     }
 }
 

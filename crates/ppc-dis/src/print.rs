@@ -109,7 +109,7 @@ impl Printer<'_> {
                 visibility.map_or(String::new(), |(keyword, _)| format!(", {keyword}"))
             );
         }
-        if self.names.0[position as usize].renamed {
+        if self.names.all[position as usize].renamed {
             put!(self, "\t.rename\t{name}, ");
             push_text(&mut self.out, &symbol.name);
             self.out.push(b'\n');

@@ -124,7 +124,7 @@ pub fn describe<'r>(
     Ok(plan)
 }
 
-/// Refuses a file whose numbers are too large to add up, or that would be many times its size as source.
+/// Refuses a file whose numbers are too large to add up.
 pub fn check_extents(file: &File) -> Result<(), ReadError> {
     let header = &file.header;
     let fault = |structure: String, offset| {
@@ -141,16 +141,11 @@ pub fn check_extents(file: &File) -> Result<(), ReadError> {
             return fault(format!("program header {index}"), header.segments_offset + index * header.segment_size());
         }
     }
-    let (mut total, mut zeros) = (0, 0u64);
+    let mut zeros = 0u64;
     for (index, s) in (0..).zip(&file.sections) {
-        let (structure, offset) =
-            (|| format!("section header {index}"), header.sections_offset + index * header.section_size());
-        total += s.data.len();
         zeros = zeros.saturating_add(if s.kind == SHT_NOBITS { s.size } else { 0 });
         if [s.address, s.offset, s.size, s.align].iter().any(|&value| value > LARGEST) || zeros > MOST_ZEROS {
-            return fault(structure(), offset);
-        } else if total > 2 * file.data.len() {
-            return Err(ReadError::new(structure(), offset, "the sections overlap one another"));
+            return fault(format!("section header {index}"), header.sections_offset + index * header.section_size());
         }
     }
     Ok(())

@@ -40,6 +40,7 @@ fn fuzz_code_objects() {
                     &object,
                     &Settings { tightens: rng.bool(), plans_guards: rng.bool(), ..Settings::default() },
                 )
+                .unwrap()
                 .is_empty(),
             );
         }

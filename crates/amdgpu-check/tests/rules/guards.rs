@@ -13,7 +13,7 @@ const WMMA: &str = "v_wmma_f32_16x16x32_bf16 v[16:23], v[0:7], v[8:15], v[24:31]
 /// The guards that the findings ask for, with how sure each is.
 fn lacking(target: &str, source: &str, settings: Settings) -> Vec<(String, Certainty)> {
     let object = assemble(target, source);
-    let found = check(&CodeObject::new(File::parse(&object).unwrap()).unwrap(), &settings);
+    let found = check(&CodeObject::new(File::parse(&object).unwrap()).unwrap(), &settings).unwrap();
     let lines =
         |remedy| if let Remedy::Guards { guards, .. } = remedy { guards.lines().join("|") } else { String::new() };
     found.into_iter().map(|(_, detail)| (lines(detail.remedy), detail.certainty)).collect()

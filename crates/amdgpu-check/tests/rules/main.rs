@@ -25,7 +25,7 @@ fn assemble(target: &str, source: &str) -> Vec<u8> {
 
 fn findings(object: &[u8]) -> Vec<Finding> {
     let object = CodeObject::new(File::parse(object).unwrap()).unwrap();
-    objsmith_amdgpu_check::check(&object, &Default::default()).into_iter().map(|found| found.0).collect()
+    objsmith_amdgpu_check::check(&object, &Default::default()).unwrap().into_iter().map(|found| found.0).collect()
 }
 
 #[track_caller]

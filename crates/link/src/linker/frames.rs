@@ -66,10 +66,9 @@ impl Linker<'_> {
                         families[family].1.push((member, index));
                     }
                 } else {
-                    self.report(error!(
-                        "{}: the frame record has no common record",
-                        self.location(member, range.start as u64)
-                    ));
+                    self.report_with(|linker| {
+                        error!("{}: the frame record has no common record", linker.location(member, range.start as u64))
+                    });
                 }
             }
         }

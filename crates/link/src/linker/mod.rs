@@ -398,9 +398,14 @@ impl<'a> Linker<'a> {
     }
 
     fn report(&mut self, error: Error) {
+        self.report_with(|_| error);
+    }
+
+    /// For an error that each record of an input can have. Its names may be long, so it is worded only if it is shown.
+    fn report_with(&mut self, error: impl FnOnce(&Self) -> Error) {
         self.error_count += 1;
         if self.errors.len() < MAX_ERRORS {
-            self.errors.push(error);
+            self.errors.push(error(self));
         }
     }
 

@@ -20,14 +20,13 @@ impl Linker<'_> {
             let Some(output) = self.sections[id].output.filter(|_| self.sections[id].is_allocated()) else { continue };
             let writable = self.outputs[output].header.flags & SHF_WRITE != 0;
             let mut relocations = std::mem::take(&mut self.sections[id].relocations);
-            relocations.retain(|relocation| match self.scan(id, relocation, writable) {
-                Ok(at_link_time) => at_link_time,
-                Err(problem) => {
-                    if reported.insert(relocation.symbol) {
-                        self.report(error!("{}: {problem}", self.location(id, relocation.offset)));
-                    }
-                    false
-                }
+            relocations.retain(|relocation| {
+                !reported.contains(&relocation.symbol)
+                    && self.scan(id, relocation, writable).unwrap_or_else(|problem| {
+                        reported.insert(relocation.symbol);
+                        self.report_with(|linker| error!("{}: {problem}", linker.location(id, relocation.offset)));
+                        false
+                    })
             });
             self.sections[id].relocations = relocations;
         }
@@ -143,8 +142,10 @@ impl Linker<'_> {
             _ => kind.field_value(self.address_of(symbol, addend), place),
         };
         let value = value.unwrap_or_else(|problem| {
-            let (location, name) = (self.location(id, offset), self.describe(symbol));
-            self.report(error!("{location}: {} against {name}: {problem}", kind.name));
+            self.report_with(|linker| {
+                let (location, name) = (linker.location(id, offset), linker.describe(symbol));
+                error!("{location}: {} against {name}: {problem}", kind.name)
+            });
             0
         });
         Field { offset, kind, value }

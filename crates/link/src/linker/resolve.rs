@@ -80,12 +80,12 @@ impl<'a> Linker<'a> {
             (3, 3) => {
                 let same_constant = place == Place::Absolute && old.place == place && old.value == new.value;
                 if !same_constant && !self.options.allow_multiple_definition {
-                    let (first, second) = (&self.objects[old.object].name, &self.objects[object].name);
-                    let error = error!(
-                        "duplicate symbol `{}`: both {first} and {second} define it; rename one, or make it local or `.weak`",
-                        shown(new.name)
-                    );
-                    self.report(error);
+                    let objects = [old.object, object];
+                    self.report_with(|linker| {
+                        let [first, second] = objects.map(|object| &linker.objects[object].name);
+                        let remedy = "rename one, or make it local or `.weak`";
+                        error!("duplicate symbol `{}`: both {first} and {second} define it; {remedy}", shown(new.name))
+                    });
                 }
             }
             (before, after) if after > before => {

@@ -3,6 +3,7 @@
 use super::consts::*;
 use super::note::Note;
 use crate::bytes::{Fields, ReadError, c_string, range, shown, structure};
+use crate::names::StoredNames;
 
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
 
@@ -200,9 +201,15 @@ impl<'a> File<'a> {
         }
         let table = structure(self.data, start, size.saturating_mul(count), "section header table")?;
         self.sections = table.chunks_exact(size as usize).map(|record| section_header(record, wide)).collect();
+        let fault = |index: usize, problem: &str| {
+            ReadError::new(format_args!("section header {index}"), start + size * index as u64, problem)
+        };
+        let mut unclaimed = claimable(self.data);
         for (index, section) in self.sections.iter_mut().enumerate() {
             if !matches!(section.kind, SHT_NOBITS | SHT_NULL) && section.size > 0 {
                 section.data = structure(self.data, section.offset, section.size, format_args!("section {index}"))?;
+                unclaimed = (unclaimed.checked_sub(section.size))
+                    .ok_or_else(|| fault(index, "the sections overlap one another"))?;
             }
         }
         if self.header.names_section == 0 {
@@ -210,11 +217,10 @@ impl<'a> File<'a> {
         }
         let names = self.sections.get(self.header.names_section as usize);
         let names = names.ok_or_else(|| ReadError::new("ELF header", 0, "the section name table does not exist"))?.data;
+        let mut stored = StoredNames::of(self.data);
         for (index, section) in self.sections.iter_mut().enumerate() {
-            section.name = name(names, section.name_offset).ok_or_else(|| {
-                let offset = start + size * index as u64;
-                ReadError::new(format_args!("section header {index}"), offset, "its name is outside the name table")
-            })?;
+            let name = name(names, section.name_offset).ok_or("its name is outside the name table");
+            section.name = name.and_then(|name| stored.count(name)).map_err(|problem| fault(index, problem))?;
         }
         Ok(())
     }
@@ -244,13 +250,14 @@ impl<'a> File<'a> {
         let (table, size) = (&self.sections[index], self.header.symbol_size());
         let strings = self.linked(table)?.data;
         let extended = self.sections.iter().find(|s| s.kind == SHT_SYMTAB_SHNDX && s.link as usize == index);
+        let mut stored = StoredNames::of(self.data);
         let read = |(number, record): (usize, &[u8])| {
             let fault = |problem: &str| {
                 ReadError::new(format_args!("symbol {number}"), table.offset + size * number as u64, problem)
             };
             let mut symbol = symbol_record(record, self.header.wide);
-            symbol.name =
-                name(strings, symbol.name_offset).ok_or_else(|| fault("its name is outside the string table"))?;
+            let name = name(strings, symbol.name_offset).ok_or("its name is outside the string table");
+            symbol.name = name.and_then(|name| stored.count(name)).map_err(fault)?;
             if symbol.shndx == SHN_XINDEX {
                 let entry = extended.and_then(|section| range(section.data, 4 * number as u64, 4));
                 symbol.section =
@@ -286,7 +293,10 @@ impl<'a> File<'a> {
         for section in self.sections.iter().filter(|section| section.kind == SHT_NOTE) {
             notes.extend(Note::all(section.data, section.offset)?);
         }
+        let mut unclaimed = claimable(self.data);
         for segment in self.segments.iter().filter(|segment| segment.kind == PT_NOTE && self.sections.is_empty()) {
+            unclaimed = (unclaimed.checked_sub(segment.file_size))
+                .ok_or_else(|| ReadError::new("note segment", segment.offset, "the segments overlap one another"))?;
             notes.extend(Note::all(self.segment_data(segment), segment.offset)?);
         }
         Ok(notes)
@@ -313,6 +323,12 @@ impl Section<'_> {
     }
 }
 
+/// How many bytes a file's sections may add up to. ELF lets no two share a byte. A slip is borne with, but sharing
+/// without a bound would let a small file stand for any amount of work.
+fn claimable(file: &[u8]) -> u64 {
+    2 * file.len() as u64
+}
+
 fn name(table: &[u8], offset: u32) -> Option<&[u8]> {
     if offset == 0 && table.is_empty() { Some(b"") } else { c_string(table, offset.into()) }
 }
@@ -321,7 +337,7 @@ fn name(table: &[u8], offset: u32) -> Option<&[u8]> {
 fn read_records<T>(
     section: &Section,
     size: u64,
-    read: impl Fn((usize, &[u8])) -> Result<T, ReadError>,
+    mut read: impl FnMut((usize, &[u8])) -> Result<T, ReadError>,
 ) -> Result<Vec<T>, ReadError> {
     if !section.size.is_multiple_of(size) {
         return Err(section.error(format_args!("its size is not a multiple of {size}, the size of an entry")));

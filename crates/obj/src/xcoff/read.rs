@@ -6,6 +6,7 @@ use super::consts::*;
 use super::{Auxiliary, Csect, ENTRY_SIZE, LineNumber, OVERFLOWED, Object, Relocation, Section, Sizes, Symbol};
 use crate::ReadError;
 use crate::bytes::{c_string, range, structure};
+use crate::names::StoredNames;
 
 /// Reads the fields of one record in order. The caller has checked the record's length.
 struct Record<'a> {
@@ -153,8 +154,7 @@ impl<'a> Object<'a> {
         let debug =
             self.sections.iter().find(|section| section.kind() == STYP_DEBUG).map(|section| section.data.clone());
         let debug = if let Some(Cow::Borrowed(debug)) = debug { debug } else { &[] };
-        // Names may share their bytes. Without a bound, a small file could make a reader scan for ever.
-        let mut budget = 64 * data.len() + (1 << 20);
+        let mut stored = StoredNames::of(data);
 
         let (wide, mut rest) = (self.wide, table.as_chunks::<ENTRY_SIZE>().0);
         while let Some((entry, after)) = rest.split_first() {
@@ -172,9 +172,7 @@ impl<'a> Object<'a> {
                     },
                     _ => until_zero(field),
                 };
-                budget =
-                    budget.checked_sub(text.len()).ok_or_else(|| fault("the names are far longer than the file"))?;
-                Ok(Cow::Borrowed(text))
+                stored.count(text).map(Cow::Borrowed).map_err(fault)
             };
             let mut record = Record { rest: entry, wide };
             let (name, value) =

@@ -41,7 +41,7 @@ struct Code<'a> {
     isa: Isa,
     labels: &'a Labels<'a>,
     /// The relocations that are still to be printed, by offset.
-    relocations: &'a [Record],
+    relocations: &'a [Record<'a>],
     instruction: Inst,
     texts: Texts,
     /// The operand of the last `s_set_vgpr_msb`.
@@ -234,9 +234,10 @@ impl Printer<'_> {
                 continue;
             }
             at += self.instruction(code, &section.data[at..], address_of(at));
-            while let [Record { offset, kind, value }, rest @ ..] = code.relocations
+            while let [record @ Record { offset, kind, .. }, rest @ ..] = code.relocations
                 && *offset < address_of(at)
             {
+                let value = record.value(self.request);
                 match self.request.no_leading_address {
                     true => self.line(format_args!("\t\t{kind}\t{value}")),
                     false => self.line(format_args!("\t\t{offset:0width$x}:  {kind}\t{value}")),

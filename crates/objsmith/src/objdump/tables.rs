@@ -5,13 +5,25 @@ use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{RelocKind, Relocation, Section, Symbol};
 
-use super::Printer;
+use super::{Printer, Request};
 
-/// A relocation's offset, and its type and value as they are printed.
-pub(super) struct Record {
+/// A relocation, with the names of its type and its symbol.
+pub(super) struct Record<'a> {
     pub offset: u64,
     pub kind: &'static str,
-    pub value: String,
+    symbol: &'a [u8],
+    addend: i64,
+}
+
+impl Record<'_> {
+    /// The symbol and the addend. Many records may have one long name, so this text is made only as it is printed.
+    pub fn value(&self, request: &Request) -> String {
+        let name = request.shown(self.symbol);
+        match self.addend {
+            0 => name,
+            addend => format!("{name}{}{:#x}", if addend < 0 { '-' } else { '+' }, addend.unsigned_abs()),
+        }
+    }
 }
 
 /// Bytes as text, with a dot for each that is no letter, digit, mark or blank.
@@ -19,7 +31,7 @@ pub(super) fn as_characters(bytes: &[u8]) -> String {
     bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte as char } else { '.' }).collect()
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
     /// The digits of an address.
     pub(super) fn width(&self) -> usize {
         if self.file.header.wide { 16 } else { 8 }
@@ -120,15 +132,12 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn records(&self, table: &Section, symbols: &[Symbol]) -> Result<Vec<Record>, ReadError> {
+    fn records(&self, table: &Section, symbols: &[Symbol<'a>]) -> Result<Vec<Record<'a>>, ReadError> {
         let record = |Relocation { offset, kind, symbol, addend }| {
             let symbol = symbols.get(symbol as usize).filter(|_| symbol != 0);
-            let name = symbol.map_or("*ABS*".into(), |symbol| self.request.shown(self.file.name_of(symbol)));
-            let value = match addend.unwrap_or(0) {
-                0 => name,
-                addend => format!("{name}{}{:#x}", if addend < 0 { '-' } else { '+' }, addend.unsigned_abs()),
-            };
-            Record { offset, kind: RelocKind::from_number(kind).map_or("Unknown", |kind| kind.name), value }
+            let symbol = symbol.map_or(&b"*ABS*"[..], |symbol| self.file.name_of(symbol));
+            let kind = RelocKind::from_number(kind).map_or("Unknown", |kind| kind.name);
+            Record { offset, kind, symbol, addend: addend.unwrap_or(0) }
         };
         Ok(self.file.relocations(table)?.into_iter().map(record).collect())
     }
@@ -139,7 +148,7 @@ impl Printer<'_> {
     }
 
     /// The relocations of each chosen section that has any, with its index.
-    pub(super) fn static_relocations(&self) -> Result<Vec<(usize, Vec<Record>)>, ReadError> {
+    pub(super) fn static_relocations(&self) -> Result<Vec<(usize, Vec<Record<'a>>)>, ReadError> {
         let (symbols, mut all) = (self.file.symbols(SHT_SYMTAB)?, Vec::new());
         for table in self.relocation_tables(false) {
             let target =
@@ -165,8 +174,8 @@ impl Printer<'_> {
     fn relocations(&mut self, title: &str, records: &[Record]) {
         let width = self.width();
         self.line(format_args!("\n{title}\n{:width$} {:24} VALUE", "OFFSET", "TYPE"));
-        for Record { offset, kind, value } in records {
-            self.line(format_args!("{offset:0width$x} {kind:24} {value}"));
+        for record @ Record { offset, kind, .. } in records {
+            self.line(format_args!("{offset:0width$x} {kind:24} {}", record.value(self.request)));
         }
     }
 

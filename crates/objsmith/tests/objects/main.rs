@@ -7,6 +7,7 @@ mod link_flags;
 mod linker;
 mod loader;
 mod round_trip;
+mod shared_bytes;
 
 use std::path::{Path, PathBuf};
 

@@ -26,7 +26,7 @@ fn fuzz(mut round: impl FnMut(&mut Rng) -> bool) {
 /// Returns whether there is source for `file`.
 fn comes_back(file: &[u8]) -> bool {
     let Ok(object) = Object::parse(file) else { return false };
-    objsmith_ppc_check::check(&object);
+    objsmith_ppc_check::check(&object, file.len()).unwrap();
     let Ok(source) = disassemble(file) else { return false };
     assert!(assemble(&source, object.wide) == file, "{}", String::from_utf8_lossy(&source));
     assert!(source.iter().all(|&byte| matches!(byte, b'\t' | b'\n' | b' '..=b'~')));

@@ -9,6 +9,7 @@ use objsmith_amdgpu::{Gpu, System, pal};
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{self, File, RelocKind};
+use objsmith_obj::names::RepeatedNames;
 
 use super::table::name_or;
 use super::*;
@@ -30,14 +31,14 @@ fn letters(flags: u64, known: &[(u64, char)]) -> String {
     text
 }
 
-pub(super) fn read(file: File) -> Result<Elf, ReadError> {
+pub(super) fn read(file: File, names: &RepeatedNames) -> Result<Elf, ReadError> {
     let gpu = (file.header.machine == EM_AMDGPU).then(|| Gpu::from_header(&file.header));
     Ok(Elf {
         header: header(&file.header, gpu.as_ref()),
         sections: file.sections.iter().enumerate().skip(1).map(section).collect(),
         segments: file.segments.iter().map(segment).collect(),
-        symbols: symbols(&file)?,
-        relocations: relocations(&file, gpu.is_some())?,
+        symbols: symbols(&file, names)?,
+        relocations: relocations(&file, gpu.is_some(), names)?,
         notes: file.notes()?.iter().map(note).collect(),
         kernels: gpu.map(|_| kernels(&CodeObject::new(file)?)).transpose()?,
     })
@@ -89,8 +90,8 @@ fn segment(segment: &elf::Segment) -> Segment {
     Segment { kind, flags, address, offset, file_size, memory_size, alignment }
 }
 
-fn symbols(file: &File) -> Result<Vec<Symbol>, ReadError> {
-    let mut rows = Vec::new();
+fn symbols(file: &File, names: &RepeatedNames) -> Result<Vec<Symbol>, ReadError> {
+    let (mut rows, shown) = (Vec::new(), |name| shown_name(names.repeat(name)));
     for (table, kind) in [(".symtab", SHT_SYMTAB), (".dynsym", SHT_DYNSYM)] {
         for (index, symbol) in file.symbols(kind)?.iter().enumerate().skip(1) {
             let special = || name_among!(symbol.shndx; SHN_UNDEF SHN_ABS SHN_COMMON SHN_AMDGPU_LDS);
@@ -103,26 +104,29 @@ fn symbols(file: &File) -> Result<Vec<Symbol>, ReadError> {
                     STT_AMDGPU_HSA_KERNEL),
                 binding: name_among!(symbol.binding; STB_LOCAL STB_GLOBAL STB_WEAK STB_GNU_UNIQUE),
                 visibility: name_among!(symbol.visibility(); STV_DEFAULT STV_INTERNAL STV_HIDDEN STV_PROTECTED),
-                section: symbol.section.map_or_else(special, |index| shown_name(file.sections[index as usize].name)),
-                name: shown_name(file.name_of(symbol)),
+                section: symbol.section.map_or_else(special, |index| shown(file.sections[index as usize].name)),
+                name: shown(file.name_of(symbol)),
             });
         }
     }
     Ok(rows)
 }
 
-fn relocations(file: &File, is_gpu: bool) -> Result<Vec<Relocation>, ReadError> {
-    let (mut rows, mut symbols) = (Vec::new(), (None, Vec::new()));
+fn relocations(file: &File, is_gpu: bool, names: &RepeatedNames) -> Result<Vec<Relocation>, ReadError> {
+    let (mut rows, shown) = (Vec::new(), |name| shown_name(names.repeat(name)));
+    // ELF gives a file at most one symbol table of each kind.
+    let indices = [SHT_SYMTAB, SHT_DYNSYM].into_iter().filter_map(|kind| file.find_section(kind));
+    let tables: Vec<_> = indices.map(|index| Ok((index, file.symbols_in(index)?))).collect::<Result<_, ReadError>>()?;
     for section in file.sections.iter().filter(|section| matches!(section.kind, SHT_REL | SHT_RELA)) {
-        let relocations = file.relocations(section)?;
-        if symbols.0 != Some(section.link) && section.link != 0 {
-            symbols = (Some(section.link), file.symbols_in(section.link as usize)?);
-        }
-        for elf::Relocation { offset, kind, symbol, addend } in relocations {
+        let symbols = tables.iter().find(|table| table.0 == section.link as usize).map(|table| &table.1);
+        for elf::Relocation { offset, kind, symbol, addend } in file.relocations(section)? {
             let kind = name_or(RelocKind::from_number(kind).filter(|_| is_gpu).map(|kind| kind.name), kind);
-            let symbol = symbols.1.get(symbol as usize).filter(|_| symbol != 0);
-            let symbol = symbol.map(|symbol| shown_name(file.name_of(symbol)));
-            rows.push(Relocation { section: shown_name(section.name), offset, kind, addend, symbol });
+            let symbol = match symbols {
+                _ if symbol == 0 => None,
+                Some(symbols) => Some(shown(file.name_of(&symbols[symbol as usize]))),
+                None => return Err(section.error("it does not refer to the symbol table")),
+            };
+            rows.push(Relocation { section: shown(section.name), offset, kind, addend, symbol });
         }
     }
     Ok(rows)

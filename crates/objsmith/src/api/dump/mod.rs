@@ -5,6 +5,7 @@ mod rows;
 mod table;
 mod xcoff;
 
+use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::{Format, ReadError};
 
 pub use self::rows::*;
@@ -63,11 +64,19 @@ pub struct Xcoff {
 
 impl Contents {
     pub(crate) fn read(data: &[u8]) -> Result<Contents, ReadError> {
-        match Format::of(data) {
-            Some(Format::Xcoff) => Ok(Contents::Xcoff(xcoff::read(&objsmith_obj::xcoff::Object::parse(data)?))),
-            Some(Format::Elf) => elf::read(objsmith_obj::elf::File::parse(data)?).map(Contents::Elf),
-            _ => Err(ReadError::new("the file header", 0, "this is not an ELF file, an XCOFF file or a container")),
-        }
+        let names = RepeatedNames::for_file(data.len());
+        let contents = match Format::of(data) {
+            Some(Format::Xcoff) => Contents::Xcoff(xcoff::read(&objsmith_obj::xcoff::Object::parse(data)?, &names)),
+            Some(Format::Elf) => Contents::Elf(elf::read(objsmith_obj::elf::File::parse(data)?, &names)?),
+            _ => {
+                return Err(ReadError::new(
+                    "the file header",
+                    0,
+                    "this is not an ELF file, an XCOFF file or a container",
+                ));
+            }
+        };
+        names.check().map(|()| contents)
     }
 
     /// The same rows as tables, for a caller that treats all alike. The header comes first.

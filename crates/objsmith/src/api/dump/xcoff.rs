@@ -1,12 +1,13 @@
 //! The rows of an XCOFF file.
 
+use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::xcoff::consts::*;
 use objsmith_obj::xcoff::{Auxiliary, Object, Symbol};
 
 use super::table::name_or;
 use super::{Xcoff, XcoffHeader, XcoffRelocation, XcoffSection, XcoffSymbol, shown_name};
 
-pub(super) fn read(object: &Object) -> Xcoff {
+pub(super) fn read(object: &Object, names: &RepeatedNames) -> Xcoff {
     let header = XcoffHeader {
         format: if object.wide { "XCOFF64" } else { "XCOFF32" },
         time_stamp: object.time_stamp,
@@ -22,26 +23,28 @@ pub(super) fn read(object: &Object) -> Xcoff {
             kind: relocation.kind.to_string(),
             bits: relocation.bits(),
             signed: if relocation.size & 0x80 == 0 { "no" } else { "yes" },
-            symbol: table.get(relocation.symbol as usize).copied().flatten().map(qualified_name),
+            symbol:
+                table.get(relocation.symbol as usize).copied().flatten().map(|symbol| qualified_name(symbol, names)),
         }));
         let (kind, relocations) =
             (name_or(section_type_name(section.kind()), section.kind()), section.relocations.len());
         sections.push(XcoffSection { index, name, kind, address: section.address, size: section.size, relocations });
     }
-    let symbols = object.indexed_symbols().map(|(index, symbol)| symbol_row(object, index, symbol)).collect();
+    let symbols = object.indexed_symbols().map(|(index, symbol)| symbol_row(object, index, symbol, names)).collect();
     Xcoff { header, sections, symbols, relocations }
 }
 
 /// A csect's name with its class, or for a source file the name that its auxiliary entry holds.
-fn qualified_name(symbol: &Symbol) -> String {
+fn qualified_name(symbol: &Symbol, names: &RepeatedNames) -> String {
+    let shown = |name| shown_name(names.repeat(name));
     match (symbol.csect(), symbol.auxiliary.first()) {
-        (Some(csect), _) if csect.symbol_type != XTY_LD => format!("{}[{}]", shown_name(&symbol.name), csect.class),
-        (_, Some(Auxiliary::File { text, .. })) => shown_name(text),
-        _ => shown_name(&symbol.name),
+        (Some(csect), _) if csect.symbol_type != XTY_LD => format!("{}[{}]", shown(&symbol.name), csect.class),
+        (_, Some(Auxiliary::File { text, .. })) => shown(text),
+        _ => shown(&symbol.name),
     }
 }
 
-fn symbol_row(object: &Object, index: u32, symbol: &Symbol) -> XcoffSymbol {
+fn symbol_row(object: &Object, index: u32, symbol: &Symbol, names: &RepeatedNames) -> XcoffSymbol {
     let section = match symbol.section {
         N_UNDEF => "UNDEF".into(),
         N_ABS => "ABS".into(),
@@ -60,6 +63,6 @@ fn symbol_row(object: &Object, index: u32, symbol: &Symbol) -> XcoffSymbol {
         kind: symbol.csect().map(|csect| name_or(symbol_type_name(csect.symbol_type), csect.symbol_type)),
         alignment: whole.map(|csect| 1 << csect.log2_alignment),
         visibility: visibility.map(|&(keyword, _)| keyword),
-        name: qualified_name(symbol),
+        name: qualified_name(symbol, names),
     }
 }
