@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use objsmith_obj::ReadError;
 use objsmith_obj::bytes::range;
 use objsmith_obj::elf::consts::*;
-use objsmith_obj::elf::{File, Relocation, Section, Symbol};
+use objsmith_obj::elf::{File, LoadedSections, Relocation, Section, Symbol};
 
 use crate::descriptor::{self, Descriptor, ENTRY_OFFSET};
 use crate::metadata::{Node, msgpack};
@@ -29,8 +29,7 @@ pub struct CodeObject<'a> {
     pub kernels: Vec<Kernel<'a>>,
     /// The kernels that are left out, because their descriptors do not lie wholly in a section.
     pub cut_descriptors: Vec<&'a [u8]>,
-    /// The sections that are loaded, by address.
-    loaded: Vec<usize>,
+    loaded: LoadedSections,
 }
 
 pub struct Kernel<'a> {
@@ -89,9 +88,7 @@ impl<'a> CodeObject<'a> {
             while sections.next_if(|(_, section)| !holds(section)).is_some() {}
             metadata_places.push(sections.peek().map(|&(index, section)| (index, offset - section.offset)));
         }
-        let mut loaded: Vec<usize> =
-            (0..file.sections.len()).filter(|&index| file.sections[index].flags & SHF_ALLOC != 0).collect();
-        loaded.sort_by_key(|&index| (file.sections[index].address, file.sections[index].size));
+        let loaded = LoadedSections::of(&file);
         let (kernels, cut_descriptors) = Default::default();
         let mut object =
             CodeObject { file, gpu, symbols, relocations, metadata, metadata_places, kernels, cut_descriptors, loaded };
@@ -156,11 +153,11 @@ impl<'a> CodeObject<'a> {
 
     /// The place that lies `distance` bytes from another. Before a link, it can only be in the same section.
     pub fn offset_from(&self, (section, offset): Place, distance: i64) -> Option<Place> {
-        let sections = &self.file.sections;
-        let address = sections[section].address.wrapping_add(offset).wrapping_add_signed(distance);
-        let before = self.loaded.partition_point(|&index| sections[index].address <= address);
-        let holder = if self.file.header.kind == ET_REL { section } else { self.loaded[before.checked_sub(1)?] };
-        Some((holder, address.wrapping_sub(sections[holder].address))).filter(|place| place.1 < sections[holder].size)
+        let (home, offset) = (&self.file.sections[section], offset.wrapping_add_signed(distance));
+        match self.file.header.kind {
+            ET_REL => (offset < home.size).then_some((section, offset)),
+            _ => self.loaded.place_at(home.address.wrapping_add(offset)),
+        }
     }
 
     pub fn place_of(&self, symbol: &Symbol) -> Option<Place> {

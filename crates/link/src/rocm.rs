@@ -10,7 +10,7 @@ use objsmith_base::text::quoted;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::reloc::{Formula, R_AMDGPU_ABS64};
-use objsmith_obj::elf::{File, RelocKind, Symbol, is_preemptible};
+use objsmith_obj::elf::{File, LoadedSections, RelocKind, Symbol, is_preemptible};
 use objsmith_obj::names::RepeatedNames;
 
 objsmith_base::rules! {
@@ -75,7 +75,8 @@ pub fn findings(file: &File) -> Result<Vec<Finding>, ReadError> {
     let table_kind = if is_linked { SHT_DYNSYM } else { SHT_SYMTAB };
     let (symbols, table, mut reported) = (file.symbols(table_kind)?, file.find_section(table_kind), HashSet::new());
     let pointer = RelocKind::from_number(R_AMDGPU_ABS64).expect("ABS64 is in the table");
-    let is_loaded = |index: &usize| file.sections.get(*index).is_some_and(|section| section.flags & SHF_ALLOC != 0);
+    let loaded = LoadedSections::of(file);
+    let is_loaded = |index: usize| file.sections.get(index).is_some_and(|section| section.flags & SHF_ALLOC != 0);
     for section in &file.sections {
         if !matches!(section.kind, SHT_REL | SHT_RELA) || Some(section.link as usize) != table {
             continue;
@@ -87,15 +88,12 @@ pub fn findings(file: &File) -> Result<Vec<Finding>, ReadError> {
             let becomes_pointer = (kind == pointer || kind.formula == Formula::GotPcRelative)
                 && is_preemptible(symbol)
                 && symbol.section.is_some()
-                && is_loaded(&(section.info as usize));
+                && is_loaded(section.info as usize);
             let fault =
                 if is_linked { fault(kind, symbol) } else { becomes_pointer.then(|| fault(pointer, symbol)).flatten() };
             let Some((rule, message)) = fault.filter(|_| reported.insert(relocation.symbol)) else { continue };
-            let holds = |index: &usize| {
-                relocation.offset.wrapping_sub(file.sections[*index].address) < file.sections[*index].size
-            };
             let holder = if is_linked {
-                (0..file.sections.len()).filter(is_loaded).find(holds)
+                loaded.place_at(relocation.offset).map(|place| place.0)
             } else {
                 Some(section.info as usize)
             };

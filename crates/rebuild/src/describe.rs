@@ -1,5 +1,6 @@
 //! Draws up the plan of a file, but for what only the disassembler knows: the names that the source will use.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use objsmith_obj::ReadError;
@@ -36,7 +37,10 @@ pub fn describe<'r>(
     let mut plan =
         Plan { header: file.header, size: file.data.len() as u64, segments: file.segments.clone(), ..Plan::default() };
     let table_sections = SYMBOL_TABLES.map(|kind| file.find_section(kind));
+    let mut kinds = HashSet::new();
     for (index, section) in file.sections.iter().enumerate() {
+        // A loader reads one dynamic section, and one hash table of each kind. Any more stay as bytes.
+        let is_first = kinds.insert(section.kind);
         let header = Section { name: b"", data: b"", ..*section };
         let mut planned = PlannedSection { name: section.name.into(), header, ..PlannedSection::default() };
         let mut expected = Vec::new();
@@ -58,7 +62,7 @@ pub fn describe<'r>(
                 expected = if placed { strings.bytes } else { Vec::new() };
                 placed
             }
-            SHT_HASH | SHT_GNU_HASH => {
+            SHT_HASH | SHT_GNU_HASH if is_first => {
                 let words = if section.kind == SHT_HASH { 1 } else { 4 };
                 let shape: Vec<u32> = section.data.chunks_exact(4).take(words).map(|word| Fields(word).u32()).collect();
                 let names: Vec<&[u8]> = tables[1].unwrap_or_default().iter().map(|symbol| symbol.name).collect();
@@ -71,11 +75,7 @@ pub fn describe<'r>(
             SHT_REL | SHT_RELA => {
                 relocations(index).map(|records| planned.order = order(records, plan.is_linked())).is_some()
             }
-            SHT_DYNAMIC
-                if file.header.wide
-                    && section.size.is_multiple_of(16)
-                    && file.find_section(SHT_DYNAMIC) == Some(index) =>
-            {
+            SHT_DYNAMIC if is_first && file.header.wide && section.size.is_multiple_of(16) => {
                 let entry =
                     |mut fields: Fields| DynamicEntry { tag: fields.u64(), value: fields.u64(), symbol: Vec::new() };
                 plan.dynamic = section.data.chunks_exact(16).map(Fields).map(entry).collect();

@@ -70,7 +70,7 @@ impl<'a> Linker<'a> {
         let (size, limit) = (self.file_size(), self.options.max_output_size);
         if size > limit {
             return Err(error!(
-                "the output would be {size} bytes, past the limit of {limit}; look for a huge alignment"
+                "the output would be {size} bytes, past the limit of {limit}; look for a huge alignment or name"
             ));
         }
         Ok(())

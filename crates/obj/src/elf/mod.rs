@@ -1,5 +1,6 @@
 //! Little-endian ELF, in both classes.
 
+mod addresses;
 pub mod consts;
 pub mod dynamic;
 pub mod flat;
@@ -10,6 +11,7 @@ mod records;
 pub mod reloc;
 pub mod write;
 
+pub use addresses::LoadedSections;
 pub use note::Note;
 pub use read::{File, Header, Relocation, Section, Segment, Symbol, is_preemptible};
 pub use records::Records;

@@ -10,7 +10,7 @@ use objsmith_obj::ReadError;
 use objsmith_obj::elf::Section;
 use objsmith_obj::elf::consts::*;
 
-use super::labels::{Label, Labels, plain_label_at};
+use super::labels::{Label, Labels, PlainLabels};
 use super::tables::{Record, as_characters};
 use super::texts::Texts;
 use super::{Printer, Request, banks};
@@ -40,6 +40,7 @@ struct Code<'a> {
     section: &'a Section<'a>,
     isa: Isa,
     labels: &'a Labels<'a>,
+    plain: PlainLabels<'a>,
     /// The relocations that are still to be printed, by offset.
     relocations: &'a [Record<'a>],
     instruction: Inst,
@@ -59,7 +60,7 @@ impl Code<'_> {
         let (banks, start) = (std::mem::take(&mut self.banks), out.len());
         let size = self.isa.decode_like_llvm(bytes, &mut self.instruction)?;
         let target = branch_target(&self.instruction, address);
-        let operand = Operand(target.and_then(|target| plain_label_at(&self.labels.of_section[self.index], target)));
+        let operand = Operand(target.and_then(|target| self.plain.at(target)));
         self.isa.print(&self.instruction, &operand, out);
         if banks != 0 {
             banks::annotate(&out.split_off(start), &self.instruction, self.isa, banks, out);
@@ -155,9 +156,10 @@ impl Printer<'_> {
             let mut relocations = relocations.remove(&index).unwrap_or_default();
             relocations.sort_by_key(|record| record.offset);
             let (instruction, texts) = Default::default();
-            let mut code =
-                Code { index, section, isa, labels: &labels, relocations: &relocations, instruction, texts, banks: 0 };
-            self.section(&mut code, &labels.of_section[index][first..], &mut missing);
+            let (labels, relocations, own) = (&labels, &relocations[..], &labels.of_section[index]);
+            let plain = PlainLabels::among(own);
+            let mut code = Code { index, section, isa, labels, plain, relocations, instruction, texts, banks: 0 };
+            self.section(&mut code, &own[first..], &mut missing);
         }
         Ok(missing)
     }

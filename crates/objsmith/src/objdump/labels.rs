@@ -27,11 +27,18 @@ pub(super) struct Labels<'a> {
     by_address: Vec<(u64, usize)>,
 }
 
-/// The first label with no type at `address`, which a branch then has as its operand.
-pub(super) fn plain_label_at<'l>(labels: &'l [Label], address: u64) -> Option<&'l [u8]> {
-    let from_there = &labels[labels.partition_point(|label| label.address < address)..];
-    let mut there = from_there.iter().take_while(|label| label.address == address);
-    there.find(|label| label.kind == STT_NOTYPE).map(|label| &label.name[..])
+/// A section's labels with no type. A branch has the first of those at its target as its operand.
+pub(super) struct PlainLabels<'l>(Vec<&'l Label<'l>>);
+
+impl<'l> PlainLabels<'l> {
+    pub fn among(labels: &'l [Label]) -> Self {
+        Self(labels.iter().filter(|label| label.kind == STT_NOTYPE).collect())
+    }
+
+    pub fn at(&self, address: u64) -> Option<&'l [u8]> {
+        let first = self.0.get(self.0.partition_point(|label| label.address < address))?;
+        (first.address == address).then_some(&first.name[..])
+    }
 }
 
 impl<'a> Labels<'a> {
@@ -59,7 +66,8 @@ impl<'a> Labels<'a> {
         let labels = &mut self.of_section[section];
         targets.sort_unstable();
         targets.dedup();
-        targets.retain(|&target| plain_label_at(labels, target).is_none());
+        let plain = PlainLabels::among(labels);
+        targets.retain(|&target| plain.at(target).is_none());
         let label =
             |(number, address)| Label { address, name: format!("L{number}").into_bytes().into(), kind: STT_NOTYPE };
         labels.extend(targets.into_iter().enumerate().map(label));

@@ -49,3 +49,11 @@ fn code_for_an_unknown_processor_is_not_passed_as_sound() {
         assert!(objsmith::check(&file, &Options::new()).unwrap_err().to_string().contains(message));
     }
 }
+
+#[test]
+fn a_pointer_in_a_linked_file_is_placed_in_its_section() {
+    let sections = ".section .empty,\"aw\"\n.section .table,\"aw\"\n.quad x, 0, y\n.section .last,\"aw\"\n.quad 0, z";
+    let findings = objsmith::check(built(&format!("{KERNEL}\n.weak x, y, z\n{sections}")), &Options::new()).unwrap();
+    let places: Vec<_> = findings.iter().map(|each| (each.symbol.as_deref().unwrap(), each.offset.unwrap())).collect();
+    assert_eq!(places, [(".table", 0), (".table", 16), (".last", 8)]);
+}

@@ -135,3 +135,12 @@ fn dump_refuses_relocations_whose_table_is_not_a_symbol_table() {
     });
     assert_refused(objsmith::dump(&file, &Options::new()), "it does not refer to the symbol table");
 }
+
+#[test]
+fn copies_of_the_loaders_tables_come_back_from_dis() {
+    let file = with_headers(&link("-shared", &pair()).unwrap(), |file| {
+        let copies = [SHT_HASH, SHT_GNU_HASH, SHT_DYNAMIC].map(|kind| file.sections[file.find_section(kind).unwrap()]);
+        file.sections.extend(copies);
+    });
+    assert_comes_back(&file, &objsmith::disassemble(&file, &Options::new()).unwrap().bytes);
+}

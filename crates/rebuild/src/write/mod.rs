@@ -183,6 +183,7 @@ impl Writer<'_> {
     }
 
     fn make_strings(&mut self) {
+        let links = SYMBOL_TABLES.map(|kind| Some(self.headers[self.plan.find_section(kind)?].link as usize));
         for index in self.made(SHT_STRTAB) {
             let mut strings = Strings::new(std::mem::take(&mut self.contents[index]));
             if index == self.plan.header.names_section as usize {
@@ -190,8 +191,8 @@ impl Writer<'_> {
                     header.name_offset = strings.place(&planned.name, header.name_offset);
                 }
             }
-            for (table, kind) in self.tables.iter_mut().zip(SYMBOL_TABLES) {
-                if self.plan.find_section(kind).is_some_and(|section| self.headers[section].link as usize == index) {
+            for (table, link) in self.tables.iter_mut().zip(links) {
+                if link == Some(index) {
                     for (id, offset) in &mut table.rows {
                         *offset = strings.place(self.gathered.entries[*id].symbol.name, *offset);
                     }
