@@ -29,6 +29,11 @@ fn ignored_bits_survive_in_exact_text() {
     assert_eq!(exact("gfx1030", "d5030001 02020702", 0x80).unwrap(), "v_add_f32_e64 v1, v2, v3");
     assert_eq!(exact("gfx1030", "640406ff 77774a00", 0).unwrap(), "v_add_f16_e32 v2, 0x4a00, v3 flip:[0,0x77770000]");
     assert_eq!(exact("gfx1250", "be8001ff 80000000", 0).unwrap(), "s_mov_b64 s[0:1], lit32(0x80000000)");
+    // LLVM prints this line too, but does not read it.
+    assert_eq!(
+        exact("gfx1151", "cc1a4001 1801f0e9 42ae7905", 0).unwrap(),
+        "v_dot2_f32_bf16_e64_dpp v1, v5, 0.15915494, s0 dpp8:[1,7,1,7,2,5,0,2]"
+    );
     // Two scalar sources break gfx9's rule, so no text assembles to this.
     assert_eq!(exact("gfx900", "d1010001 00000602", 0), None);
 }

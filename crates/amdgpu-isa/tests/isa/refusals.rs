@@ -15,6 +15,8 @@ const REFUSALS: &[(&str, &str, &str)] = &[
     ("gfx1010", "v_fma_f32 v0, s1, s2, s3", "only two scalar registers or literals"),
     ("gfx900", "v_cndmask_b32 v0, s1, v2, vcc", "counting any vcc or m0"),
     ("gfx900", "v_fma_f32 v0, 1.5, v1, v2", "only inline constants"),
+    ("gfx900", "v_writelane_b32 v0, src_lds_direct, s1", "one scalar register"),
+    ("gfx1100", "v_writelane_b32 v0, src_lds_direct, s1", "one scalar register"),
     ("gfx900", "s_add_u32 s0, 100, 200", "only one literal"),
     ("gfx900", "v_add_f16 v0, 65536.0, v1", "a constant that fits it"),
     ("gfx900", "s_mov_b64 s[1:2], 0", "starts at a multiple of 2"),

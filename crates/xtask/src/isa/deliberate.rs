@@ -58,7 +58,7 @@ const DIFFERENCES: &[Difference] = &[
     ("an operand that the forms beside it refuse", &[OnlyLlvmTakes], |case| {
         case.entry.family == Family::Flat && case.asks(&["null"])
             || case.is(&["s_get_barrier_state", "v_s_"]) && case.we_said(&["expected one scalar register"])
-            || (case.entry.family == Family::Vopd || case.is(&["v_writelane_b32"])) && case.asks(&["lds_direct"])
+            || case.entry.family == Family::Vopd && case.asks(&["lds_direct"])
             || case.entry.family == Family::Vopc
                 && case.we_said(&["expected one vector register"])
                 && case.asks(&[".l", ".h"])
@@ -113,7 +113,9 @@ const DIFFERENCES: &[Difference] = &[
     }),
     ("a full list of addresses for 2D_MSAA_ARRAY", &[OnlyWeTake, OtherBytes], |case| case.prints(&["2D_MSAA_ARRAY"])),
     ("a constant that the encoding holds is refused", &[OnlyWeTake], |case| {
-        case.is(&["v_ldexp_f16", "v_dot2_bf16_bf16", "v_dot2_f16_f16"]) && case.asks(&["0x3"])
+        case.is(&["v_ldexp_f16", "v_dot2_bf16_bf16", "v_dot2_f16_f16", "v_cvt_f32_bf16"]) && case.asks(&["0x3"])
+            || case.is(&["v_dot2_f32_bf16", "v_wmma_bf16"]) && case.asks(&["0.15915494"])
+            || case.is(&["v_wmma_f16", "v_wmma_bf16"]) && case.asks(&["0x3", "0xff"])
             || case.entry.family == Family::Vopd && case.asks(&["|", "("])
             || case.is(&["v_pk_"])
                 && case.asks(&["bf16"])
