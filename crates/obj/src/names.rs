@@ -4,11 +4,14 @@
 //! a few megabytes could stand for terabytes of text.
 
 use std::cell::{Cell, OnceCell};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::bytes::{ReadError, shown};
 
 /// Both bounds grow with the file, by this much for each of its bytes.
 const PER_BYTE: usize = 64;
+/// What repeated names may take beyond that. A small object can rightly call a function with a very long name many times.
+const ALLOWANCE: usize = 128 << 20;
 
 /// What is left for the names in one table of a file.
 pub struct StoredNames(usize);
@@ -38,9 +41,8 @@ pub struct RepeatedNames {
 }
 
 impl RepeatedNames {
-    /// A small object can rightly call a function with a very long name many times, hence the large allowance.
     pub fn for_file(size: usize) -> Self {
-        let limit = size.saturating_mul(PER_BYTE).saturating_add(128 << 20);
+        let limit = size.saturating_mul(PER_BYTE).saturating_add(ALLOWANCE);
         Self { limit, used: Cell::new(0), error: OnceCell::new() }
     }
 
@@ -63,5 +65,26 @@ impl RepeatedNames {
 
     pub fn check(&self) -> Result<(), ReadError> {
         self.error.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// The objects of a container have one allowance between them, or else many small ones would multiply it.
+#[derive(Default)]
+pub struct SharedAllowance {
+    used: AtomicUsize,
+}
+
+impl SharedAllowance {
+    /// Counts what one object has used beyond what its size gives it.
+    pub fn charge(&self, names: &RepeatedNames) {
+        self.used.fetch_add(names.used.get().saturating_sub(names.limit - ALLOWANCE), Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<(), ReadError> {
+        if self.used.load(Ordering::Relaxed) <= ALLOWANCE {
+            return Ok(());
+        }
+        let problem = "its names, repeated for each use, pass the limit that its entries share";
+        Err(ReadError::new("the container", 0, problem))
     }
 }

@@ -178,6 +178,12 @@ pub(crate) fn in_object(object: Object, options: &Options) -> Result<Vec<Finding
     let skips_caution = options.allows(Certainty::Caution.name());
     let settings = Settings { skips_caution, tightens: options.tighten, ..Settings::default() };
     let mut found = findings::in_object(object.data, &settings).map_err(|error| Error::about(&object.name, error))?;
+    for findings::Found { fault, detail } in &found {
+        // A finding names symbols in its places, and may in its message.
+        fault.site.iter().chain(&detail.cause).for_each(|site| _ = object.names.repeat(&site.symbol));
+        object.names.repeat(fault.message.as_bytes());
+    }
+    object.repeat_name(found.len())?;
     found.retain(|found| is_chosen(found, options));
     let found = found.iter().map(|found| found.finding(&object.name, None));
     Ok(found.filter(|finding| !findings::is_allowed(finding, |name| options.allows(name))).collect())

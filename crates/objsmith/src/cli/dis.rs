@@ -55,6 +55,8 @@ fn write_sources(args: &Args, input: &[u8], options: &Options, folder: &Path) ->
     let draft = |object: Object| {
         let entry = object.entry.ok_or_else(|| Failure::Usage(format!("{} is no container: use -o", object.name)))?;
         let source = args.source(object.data, Options::new().name(&object.name))?;
+        // Only repeated names can make source long enough to matter here.
+        object.names.repeat(&source.bytes);
         let name = Path::new(&entry.file_name()).with_extension("s");
         Ok((Draft::inside(folder, &name, &source.bytes)?, source.warnings))
     };

@@ -12,6 +12,7 @@ use objsmith_base::text::printable;
 use objsmith_obj::bundle::LARGEST_DECOMPRESSED;
 use objsmith_obj::container::{self, Container, Image, Kind, Part, kpack};
 use objsmith_obj::elf::consts::{EM_AMDGPU, SHT_DYNSYM, SHT_SYMTAB};
+use objsmith_obj::names::{RepeatedNames, SharedAllowance};
 use objsmith_obj::{Format, elf};
 
 use crate::{Entry, Error, parallel};
@@ -50,6 +51,8 @@ pub(crate) struct Object<'a> {
     pub data: &'a [u8],
     /// An entry's part, and its index among the images of that.
     pub place: Option<(&'a Part<'a>, usize)>,
+    /// Counts the names that the result repeats, the object's own among them.
+    pub names: &'a RepeatedNames,
 }
 
 /// An [`Object`] that outlives its container.
@@ -60,6 +63,12 @@ pub(crate) struct Owned {
 }
 
 impl Object<'_> {
+    /// Counts `copies` of the object's name in its result, and fails if the names so far pass their limit.
+    pub fn repeat_name(&self, copies: usize) -> Result<(), Error> {
+        (0..copies).for_each(|_| _ = self.names.repeat(self.name.as_bytes()));
+        self.names.check().map_err(|error| Error::about(&self.name, error))
+    }
+
     pub fn into_owned(self) -> Owned {
         Owned { name: self.name, entry: self.entry, data: self.data.to_vec() }
     }
@@ -113,19 +122,19 @@ impl Selection {
         work: impl Fn(Object) -> Result<T, E> + Sync,
         mut sink: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (mut seen, mut chosen) = (0, 0);
+        let (mut seen, mut chosen, allowance) = (0, 0, SharedAllowance::default());
         let mut sink = |result| {
             chosen += 1;
             sink(result)
         };
         match Container::read(data).map_err(|error| Error::about(name, error))? {
-            Container::Parts(parts) => self.work_through(name, &parts, &mut seen, &work, &mut sink)?,
+            Container::Parts(parts) => self.work_through(name, &parts, &mut seen, &allowance, &work, &mut sink)?,
             Container::Elsewhere(reference) => {
                 for path in self.archives_of(name, &reference)? {
                     let unreadable = |error: &dyn std::fmt::Display| Error::about(&path.to_string_lossy(), error);
                     let archive = self.read_archive(&path).map_err(|error| unreadable(&error))?;
                     let parts = kpack::parts(&archive, Some(&reference.owner)).map_err(|error| unreadable(&error))?;
-                    self.work_through(name, &parts, &mut seen, &work, &mut sink)?;
+                    self.work_through(name, &parts, &mut seen, &allowance, &work, &mut sink)?;
                 }
                 if seen == 0 {
                     return Err(
@@ -149,6 +158,7 @@ impl Selection {
         name: &str,
         parts: &[Part],
         number: &mut usize,
+        allowance: &SharedAllowance,
         work: &(impl Fn(Object) -> Result<T, E> + Sync),
         sink: &mut impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -174,17 +184,28 @@ impl Selection {
             }
             // How many entries the parts that are still closed hold is a guess.
             let total = *number + rest.len() * images.len() / batch.len();
-            let done = AtomicUsize::new(*number - images.len());
+            let (done, first_failed) = (AtomicUsize::new(*number - images.len()), AtomicUsize::new(usize::MAX));
             let results = parallel::map(&images, threads, |&(number, part, index, image)| {
-                let entry = describe(number, part, &image);
+                // No result is handed over after either failure.
+                if number > first_failed.load(Ordering::Relaxed) || allowance.check().is_err() {
+                    return None;
+                }
+                let (entry, names) = (describe(number, part, &image), &RepeatedNames::for_file(image.data.len()));
+                names.repeat(part.owner.as_deref().unwrap_or_default());
                 let label = entry.owner.as_ref().filter(|_| entry.id.is_empty()).unwrap_or(&entry.target);
                 let (name, place) = (format!("{name}[{number}:{label}]"), Some((part, index)));
                 let is_chosen = self.takes(&entry, image.data);
-                let result = is_chosen.then(|| work(Object { name, entry: Some(entry), data: image.data, place }));
+                let result =
+                    is_chosen.then(|| work(Object { name, entry: Some(entry), data: image.data, place, names }));
+                match result {
+                    Some(Err(_)) => _ = first_failed.fetch_min(number, Ordering::Relaxed),
+                    _ => allowance.charge(names),
+                }
                 self.progress.inspect(|show| show(done.fetch_add(1, Ordering::Relaxed) + 1, total));
                 result
             });
             self.progress.inspect(|show| show(0, 0));
+            allowance.check().map_err(|error| Error::about(name, error))?;
             results.into_iter().flatten().try_for_each(|result| sink(result?))?;
         }
         Ok(())
@@ -200,7 +221,8 @@ impl Selection {
     ) -> Result<(), E> {
         if !container::is_container(data) {
             self.admit_whole(name, data)?;
-            return sink(work(Object { name: name.into(), entry: None, data, place: None })?);
+            let names = &RepeatedNames::for_file(data.len());
+            return sink(work(Object { name: name.into(), entry: None, data, place: None, names })?);
         }
         let (mut passed_over, mut has_object) = (Vec::new(), false);
         let work = |object: Object| match object.entry.as_ref().map(|entry| entry.kind) {

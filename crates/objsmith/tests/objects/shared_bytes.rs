@@ -2,12 +2,14 @@
 
 use std::fmt::Display;
 
+use objsmith_obj::bundle;
 use objsmith_obj::elf::{Header, Records, Section, Segment};
 
 use crate::*;
 
 const SHARED_NAMES: &str = "add up to over 64 times the file";
-const REPEATED_NAMES: &str = "its names, repeated for each use, pass the limit";
+const REPEATED_NAMES: &str = "its names, repeated for each use, pass the limit of";
+const SHARED_LIMIT: &str = "pass the limit that its entries share";
 
 fn long_name() -> String {
     "n".repeat(1 << 18)
@@ -123,6 +125,56 @@ fn a_long_name_may_be_used_often_but_not_without_end() {
     takes_few_uses(&aix, &import, "bl .f[PR]\nnop", &dis);
     takes_few_uses(&aix, &import, "bl .f[PR]\nnop", &dump);
     takes_few_uses(&aix.clone().allow("all"), &import, "bl .f[PR]", &check);
+}
+
+/// Each member is within its own limit, and uses a little over half of what they share.
+#[test]
+fn the_members_of_a_library_share_one_limit_on_names() {
+    let name = long_name();
+    let library = |start: &str, line: &str| archive(&vec![object(&format!("{start}\n.rept 340\n{line}\n.endr")); 2]);
+
+    let file = library(&format!(".section {name},\"aw\""), ".quad elsewhere");
+    assert_eq!(objsmith::dump(&file, &Options::new().entry(1)).unwrap().len(), 1);
+    assert_refused(objsmith::dump(&file, &Options::new().jobs(2)), SHARED_LIMIT);
+    let other = library(&format!(".section {name},\"aw\""), ".quad another");
+    assert_refused(objsmith::diff(&file, &other, &Options::new()), REPEATED_NAMES);
+
+    let file = library(&format!(".type {name},@function\n{name}:\n1:"), "s_cbranch_scc0 1b");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("library.a"), file).unwrap();
+    let mut dis = std::process::Command::new(env!("CARGO_BIN_EXE_objsmith"));
+    let done = dis.args(["dis", "library.a", "--out-dir", "out"]).current_dir(&folder).output().unwrap();
+    assert!(!done.status.success() && String::from_utf8_lossy(&done.stderr).contains(SHARED_LIMIT), "{done:?}");
+    assert_eq!(std::fs::read_dir(folder.path().join("out")).unwrap().count(), 0);
+
+    let unwaited = ".rept 170\ns_load_dword s4, s[0:1], 0\nv_mov_b32 v0, s4\n.endr";
+    let file = archive(&vec![object(&format!(".type {name},@function\n{name}:\n{unwaited}")); 2]);
+    assert_refused(objsmith::check(&file, &Options::new()), SHARED_LIMIT);
+}
+
+#[test]
+fn an_entrys_long_name_is_not_repeated_without_end() {
+    let entry = |name: &str, contents: &[u8]| {
+        [format!("{name:48}{:<10}`\n", contents.len()).as_bytes(), contents, &b"\n"[..contents.len() % 2]].concat()
+    };
+    let library = |member: &[u8]| {
+        [b"!<arch>\n".into(), entry("//", (long_name() + "/\n").as_bytes()), entry("/0", member)].concat()
+    };
+    let bundled = |id: &[u8], data, count| bundle::write(&vec![bundle::Entry { id, data }; count], 1, None).unwrap();
+    // These messages start with the long name.
+    let is_refused = |error: objsmith::Error| error.to_string().contains(REPEATED_NAMES);
+    let function = |n| format!(".type f{n},@function\nf{n}:\ns_load_dword s4, s[0:1], 0\nv_mov_b32 v0, s4\ns_endpgm");
+    let (few, many, options) = (object(&numbered(4, function)), object(&numbered(2000, function)), Options::new());
+
+    assert_eq!(objsmith::check(library(&few), &options).unwrap().len(), 4);
+    assert!(objsmith::check(library(&many), &options).is_err_and(is_refused));
+    assert!(objsmith::check(bundled(long_name().as_bytes(), &many, 1), &options).is_err_and(is_refused));
+    assert!(objsmith::show::summaries(library(&many), &options).is_err_and(is_refused));
+    let sections = |byte| library(&object(&numbered(2000, |n| format!(".section s{n}\n.byte {byte}"))));
+    assert!(objsmith::diff(&sections(1), &sections(2), &options).is_err_and(is_refused));
+
+    assert_eq!(objsmith::entries(&library(&bundled(b"id", b"x", 4)), &options).unwrap().len(), 4);
+    assert_refused(objsmith::entries(&library(&bundled(b"id", b"x", 2000)), &options), SHARED_LIMIT);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::fmt;
 
 use objsmith_base::text::printable;
 use objsmith_obj::container;
+use objsmith_obj::names::RepeatedNames;
 
 use super::dump::{Contents, Table, Value};
 use super::{Error, Options};
@@ -68,11 +69,16 @@ pub(crate) fn diff_named(first: (&[u8], &Options), second: (&[u8], &Options)) ->
     if firsts.len() != seconds.len() {
         all.push(Difference::new("the number of code objects", firsts.len(), seconds.len()));
     }
+    let names = [&firsts, &seconds].map(|all| RepeatedNames::for_file(all.iter().map(|each| each.data.len()).sum()));
     for (first, second) in firsts.iter().zip(&seconds) {
-        let mut found = if first.data == second.data { Vec::new() } else { differences(first, second)? };
+        let mut found = if first.data == second.data { Vec::new() } else { differences(first, second, &names)? };
         // The same code under another target would be picked for other devices.
         let entries = first.entry.as_ref().zip(second.entry.as_ref()).filter(|(a, b)| a.target != b.target);
         found.extend(entries.map(|(a, b)| Difference::new("the target of the entry", &a.target, &b.target)));
+        for (object, names) in [first, second].into_iter().zip(&names) {
+            found.iter().for_each(|_| _ = names.repeat(object.name.as_bytes()));
+            names.check().map_err(|error| Error::about(&object.name, error))?;
+        }
         let objects = Some((first.name.clone(), second.name.clone()));
         all.extend(found.into_iter().map(|difference| Difference { objects: objects.clone(), ..difference }));
     }
@@ -92,12 +98,14 @@ fn objects(data: &[u8], options: &Options) -> Result<Vec<Owned>, Error> {
     Ok(found)
 }
 
-fn differences(first: &Owned, second: &Owned) -> Result<Vec<Difference>, Error> {
+fn differences(first: &Owned, second: &Owned, names: &[RepeatedNames; 2]) -> Result<Vec<Difference>, Error> {
     let is_object = |object: &Owned| object.entry.as_ref().is_none_or(|entry| entry.kind.is_object());
     let mut found = Vec::new();
     if is_object(first) && is_object(second) {
-        let read = |object: &Owned| Contents::read(&object.data).map_err(|error| Error::about(&object.name, error));
-        let (ours, theirs) = (read(first)?.tables(), read(second)?.tables());
+        let read = |object: &Owned, names| {
+            Contents::read(&object.data, names).map_err(|error| Error::about(&object.name, error))
+        };
+        let (ours, theirs) = (read(first, &names[0])?.tables(), read(second, &names[1])?.tables());
         if ours[0].columns != theirs[0].columns {
             return Ok(vec![Difference::new("the format", &ours[0].rows[0][0], &theirs[0].rows[0][0])]);
         }

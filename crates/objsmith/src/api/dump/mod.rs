@@ -63,11 +63,10 @@ pub struct Xcoff {
 }
 
 impl Contents {
-    pub(crate) fn read(data: &[u8]) -> Result<Contents, ReadError> {
-        let names = RepeatedNames::for_file(data.len());
+    pub(crate) fn read(data: &[u8], names: &RepeatedNames) -> Result<Contents, ReadError> {
         let contents = match Format::of(data) {
-            Some(Format::Xcoff) => Contents::Xcoff(xcoff::read(&objsmith_obj::xcoff::Object::parse(data)?, &names)),
-            Some(Format::Elf) => Contents::Elf(elf::read(objsmith_obj::elf::File::parse(data)?, &names)?),
+            Some(Format::Xcoff) => Contents::Xcoff(xcoff::read(&objsmith_obj::xcoff::Object::parse(data)?, names)),
+            Some(Format::Elf) => Contents::Elf(elf::read(objsmith_obj::elf::File::parse(data)?, names)?),
             _ => {
                 return Err(ReadError::new(
                     "the file header",
@@ -105,7 +104,8 @@ impl Contents {
 
 impl Dump {
     pub(crate) fn of(object: Object, options: &Options) -> Result<Dump, Error> {
-        let mut contents = Contents::read(object.data).map_err(|error| Error::about(&object.name, error))?;
+        let mut contents =
+            Contents::read(object.data, object.names).map_err(|error| Error::about(&object.name, error))?;
         if let (Contents::Elf(Elf { kernels: Some(kernels), .. }), Some(name)) =
             (&mut contents, &options.selection.kernel)
         {

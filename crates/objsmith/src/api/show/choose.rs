@@ -99,16 +99,17 @@ fn candidates(input: &[u8], options: &Options) -> Result<Vec<Candidate>, Error> 
     Ok(all)
 }
 
-fn candidates_in(Object { name: input, entry, data, .. }: Object) -> Result<Vec<Candidate>, Error> {
-    let object = open(&input, data)?;
+fn candidates_in(input: Object) -> Result<Vec<Candidate>, Error> {
+    let (object, entry) = (open(&input.name, input.data)?, input.entry.as_ref().map(|entry| entry.number));
     let functions = object.symbols.iter().filter(|symbol| symbol.kind == STT_FUNC);
     let mut functions: BTreeMap<Place, _> =
         functions.filter_map(|symbol| Some((object.place_of(symbol)?, symbol))).collect();
+    input.repeat_name(object.kernels.len() + functions.len())?;
     let candidate = |name: &[u8], size, resources, start| {
-        let (input, target) = (input.clone(), object.gpu.processor_id());
+        let (input, target) = (input.name.clone(), object.gpu.processor_id());
         let summary =
             Summary { number: 0, name: shown_name(name), demangled: demangle(name), input, target, size, resources };
-        Candidate { summary, start, entry: entry.as_ref().map(|entry| entry.number) }
+        Candidate { summary, start, entry }
     };
     let mut found = Vec::new();
     for (index, kernel) in object.kernels.iter().enumerate() {
