@@ -46,9 +46,14 @@ fn link(flags: &str, files: &[Vec<u8>]) -> Result<Vec<u8>, String> {
 }
 
 fn archive(members: &[Vec<u8>]) -> Vec<u8> {
+    archive_of_entries(members.iter().map(|member| ("member.o/", &member[..])))
+}
+
+/// Each entry is the name field of its header, and its contents.
+fn archive_of_entries<'a>(entries: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
     let mut archive = b"!<arch>\n".to_vec();
-    for member in members {
-        archive.extend(format!("{:48}{:<10}`\n", "member.o/", member.len()).bytes().chain(member.iter().copied()));
+    for (name, contents) in entries {
+        archive.extend(format!("{name:48}{:<10}`\n", contents.len()).bytes().chain(contents.iter().copied()));
         archive.resize(archive.len().next_multiple_of(2), b'\n');
     }
     archive

@@ -15,6 +15,12 @@ fn long_name() -> String {
     "n".repeat(1 << 18)
 }
 
+/// An archive whose members all have the long name.
+fn archive_with_long_name(members: &[&[u8]]) -> Vec<u8> {
+    let names = long_name() + "/\n";
+    archive_of_entries([("//", names.as_bytes())].into_iter().chain(members.iter().map(|&member| ("/0", member))))
+}
+
 fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|number| line(number) + "\n").collect()
 }
@@ -74,9 +80,7 @@ fn sections_and_members_that_share_a_long_name_are_refused() {
     });
     assert_refused(File::parse(&file), SHARED_NAMES);
 
-    let entry = |name: &str, contents: &str| format!("{name:48}{:<10}`\n{contents}", contents.len());
-    let archive = format!("!<arch>\n{}{}", entry("//", &(long_name() + "/\n")), entry("/0", "").repeat(200));
-    assert_refused(link("-shared", &[archive.into()]), SHARED_NAMES);
+    assert_refused(link("-shared", &[archive_with_long_name(&[&b""[..]; 200])]), SHARED_NAMES);
 }
 
 #[test]
@@ -154,12 +158,7 @@ fn the_members_of_a_library_share_one_limit_on_names() {
 
 #[test]
 fn an_entrys_long_name_is_not_repeated_without_end() {
-    let entry = |name: &str, contents: &[u8]| {
-        [format!("{name:48}{:<10}`\n", contents.len()).as_bytes(), contents, &b"\n"[..contents.len() % 2]].concat()
-    };
-    let library = |member: &[u8]| {
-        [b"!<arch>\n".into(), entry("//", (long_name() + "/\n").as_bytes()), entry("/0", member)].concat()
-    };
+    let library = |member: &[u8]| archive_with_long_name(&[member]);
     let bundled = |id: &[u8], data, count| bundle::write(&vec![bundle::Entry { id, data }; count], 1, None).unwrap();
     // These messages start with the long name.
     let is_refused = |error: objsmith::Error| error.to_string().contains(REPEATED_NAMES);
