@@ -74,14 +74,17 @@ pub struct SharedAllowance {
     used: AtomicUsize,
 }
 
-impl SharedAllowance {
-    /// Counts what one object has used beyond what its size gives it.
-    pub fn charge(&self, names: &RepeatedNames) {
-        self.used.fetch_add(names.used.get().saturating_sub(names.limit - ALLOWANCE), Ordering::Relaxed);
+impl Clone for SharedAllowance {
+    fn clone(&self) -> Self {
+        Self { used: self.used.load(Ordering::Relaxed).into() }
     }
+}
 
-    pub fn check(&self) -> Result<(), ReadError> {
-        if self.used.load(Ordering::Relaxed) <= ALLOWANCE {
+impl SharedAllowance {
+    /// Counts what one object has used beyond what its size gives it, and fails if the allowance is then spent.
+    pub fn charge(&self, names: &RepeatedNames) -> Result<(), ReadError> {
+        let excess = names.used.get().saturating_sub(names.limit - ALLOWANCE);
+        if self.used.fetch_add(excess, Ordering::Relaxed).saturating_add(excess) <= ALLOWANCE {
             return Ok(());
         }
         let problem = "its names, repeated for each use, pass the limit that its entries share";

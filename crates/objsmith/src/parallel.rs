@@ -13,6 +13,17 @@ pub(crate) fn threads(jobs: usize) -> usize {
 
 /// The results of `work` in the order of `items`.
 pub(crate) fn map<'a, T: Sync, R: Send>(items: &'a [T], jobs: usize, work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    map_until(items, jobs, work, |_| false)
+}
+
+/// As [`map`], but it starts no further item once `is_last` holds for a result. Items that other threads have started
+/// are finished, so the results have no gap, and some may follow that one.
+pub(crate) fn map_until<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    jobs: usize,
+    work: impl Fn(&'a T) -> R + Sync,
+    is_last: impl Fn(&R) -> bool + Sync,
+) -> Vec<R> {
     let jobs = if items.len() > 1 { threads(jobs).min(items.len()) } else { 1 };
     let next = AtomicUsize::new(0);
     let worker = || {
@@ -20,7 +31,11 @@ pub(crate) fn map<'a, T: Sync, R: Send>(items: &'a [T], jobs: usize, work: impl 
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(item) = items.get(index) else { return results };
-            results.push((index, work(item)));
+            let result = work(item);
+            if is_last(&result) {
+                next.fetch_max(items.len(), Ordering::Relaxed);
+            }
+            results.push((index, result));
         }
     };
     let mut results = thread::scope(|scope| {
@@ -35,4 +50,19 @@ pub(crate) fn map<'a, T: Sync, R: Send>(items: &'a [T], jobs: usize, work: impl 
     });
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_results_up_to_the_last_one_have_no_gap() {
+        let items: Vec<usize> = (0..2000).collect();
+        let until_half = |jobs| map_until(&items, jobs, |&item| item, |&item| item >= 1000);
+        assert_eq!(until_half(1), items[..=1000]);
+        let results = until_half(8);
+        // Each thread stops at its own first result past the half.
+        assert!(items.starts_with(&results) && (1001..=1008).contains(&results.len()), "{}", results.len());
+    }
 }

@@ -103,6 +103,17 @@ fn describe(number: usize, part: &Part, image: &Image) -> Entry {
     }
 }
 
+/// Takes at least one part, if there is any, from the front of `rest`.
+fn take_batch<'p, 'a>(rest: &mut &'p [Part<'a>], threads: usize) -> &'p [Part<'a>] {
+    let mut memory = 0u64;
+    let fits = |part: &&Part| {
+        memory = memory.saturating_add(part.memory_needed());
+        memory <= BATCH_BYTES
+    };
+    let count = rest.iter().take(BATCH_PARTS_PER_THREAD.saturating_mul(threads)).take_while(fits).count();
+    rest.split_off(..count.max(1)).unwrap_or_default()
+}
+
 impl Selection {
     fn takes(&self, entry: &Entry, data: &[u8]) -> bool {
         let is_for = |wanted: &String| {
@@ -152,7 +163,13 @@ impl Selection {
         }
     }
 
-    /// `number` is that of the next entry.
+    /// Whether the entry with this number, or a later one, may be chosen.
+    fn reaches(&self, number: usize) -> bool {
+        self.entry.is_none_or(|wanted| number <= wanted)
+    }
+
+    /// `number` is that of the next entry. Threads work ahead, but what `sink` gets and which error ends the work are
+    /// as if the entries were taken one by one.
     fn work_through<T: Send, E: From<Error> + Send>(
         &self,
         name: &str,
@@ -163,20 +180,11 @@ impl Selection {
         sink: &mut impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
         let (threads, mut rest) = (parallel::threads(self.jobs), parts);
-        while !rest.is_empty() && self.entry.is_none_or(|wanted| wanted >= *number) {
-            let mut memory = 0u64;
-            let fits = |part: &&Part| {
-                memory = memory.saturating_add(part.memory_needed());
-                memory <= BATCH_BYTES
-            };
-            let count =
-                rest.iter().take(BATCH_PARTS_PER_THREAD.saturating_mul(threads)).take_while(fits).count().max(1);
-            let batch = rest.split_off(..count).unwrap_or_default();
-            let opened = parallel::map(batch, threads, |part| part.open(self.max_decompressed));
-            let opened: Vec<_> =
-                opened.into_iter().collect::<Result<_, _>>().map_err(|error| Error::about(name, error))?;
+        while !rest.is_empty() && self.reaches(*number) {
+            let batch = take_batch(&mut rest, threads);
+            let opened = parallel::map_until(batch, threads, |part| part.open(self.max_decompressed), Result::is_err);
             let mut images = Vec::new();
-            for (part, contents) in batch.iter().zip(&opened) {
+            for (part, contents) in batch.iter().zip(opened.iter().map_while(|opened| opened.as_ref().ok())) {
                 for (index, image) in contents.images().into_iter().enumerate() {
                     images.push((*number, part, index, image));
                     *number += 1;
@@ -184,29 +192,35 @@ impl Selection {
             }
             // How many entries the parts that are still closed hold is a guess.
             let total = *number + rest.len() * images.len() / batch.len();
-            let (done, first_failed) = (AtomicUsize::new(*number - images.len()), AtomicUsize::new(usize::MAX));
-            let results = parallel::map(&images, threads, |&(number, part, index, image)| {
-                // No result is handed over after either failure.
-                if number > first_failed.load(Ordering::Relaxed) || allowance.check().is_err() {
-                    return None;
-                }
-                let (entry, names) = (describe(number, part, &image), &RepeatedNames::for_file(image.data.len()));
+            let done = AtomicUsize::new(*number - images.len());
+            images.retain(|&(number, ..)| self.reaches(number));
+
+            let work_on = |&(number, part, index, image): &(usize, &Part, usize, Image)| {
+                let (entry, names) = (describe(number, part, &image), RepeatedNames::for_file(image.data.len()));
                 names.repeat(part.owner.as_deref().unwrap_or_default());
                 let label = entry.owner.as_ref().filter(|_| entry.id.is_empty()).unwrap_or(&entry.target);
                 let (name, place) = (format!("{name}[{number}:{label}]"), Some((part, index)));
                 let is_chosen = self.takes(&entry, image.data);
-                let result =
-                    is_chosen.then(|| work(Object { name, entry: Some(entry), data: image.data, place, names }));
-                match result {
-                    Some(Err(_)) => _ = first_failed.fetch_min(number, Ordering::Relaxed),
-                    _ => allowance.charge(names),
-                }
+                let object = Object { name, entry: Some(entry), data: image.data, place, names: &names };
+                let result = is_chosen.then(|| work(object)).transpose();
                 self.progress.inspect(|show| show(done.fetch_add(1, Ordering::Relaxed) + 1, total));
-                result
+                result.map(|result| (result, names))
+            };
+            // The threads charge a copy, in whatever order they finish, only to learn when to stop.
+            let ahead = allowance.clone();
+            let results = parallel::map_until(&images, threads, work_on, |result| {
+                !result.as_ref().is_ok_and(|(_, names)| ahead.charge(names).is_ok())
             });
             self.progress.inspect(|show| show(0, 0));
-            allowance.check().map_err(|error| Error::about(name, error))?;
-            results.into_iter().flatten().try_for_each(|result| sink(result?))?;
+
+            for result in results {
+                let (result, names) = result?;
+                allowance.charge(&names).map_err(|error| Error::about(name, error))?;
+                result.map_or(Ok(()), &mut *sink)?;
+            }
+            if let Some(error) = opened.into_iter().find_map(Result::err).filter(|_| self.reaches(*number)) {
+                return Err(Error::about(name, error).into());
+            }
         }
         Ok(())
     }

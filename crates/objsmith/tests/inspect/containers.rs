@@ -233,3 +233,33 @@ fn fuzz_containers() {
     }
     assert!(read * 5 > rounds && read < rounds, "{read} of {rounds} were read");
 }
+
+/// One thread opens the parts of this library in two batches, and more threads in one.
+#[test]
+fn a_damaged_entry_stops_the_work_at_the_same_place_on_any_number_of_threads() {
+    const DAMAGED: usize = 70;
+    let (folder, code) = (Folder::new(), code("gfx942"));
+    let entry = Entry { id: b"hipv4-amdgcn-amd-amdhsa--gfx942", data: &code };
+    let compression = bundle::Compression { method: bundle::Method::Zstd, version: 3 };
+    let packed = bundle::write(&[entry], 8, Some(compression)).unwrap();
+    let mut unpackable = packed.clone();
+    unpackable[32..].fill(0xff);
+    let sound = elf_host(&[(".hip_fatbin", &packed)]);
+
+    for damaged in [unpackable, plain_bundle(&[("gfx942", &code[..100])])] {
+        let damaged = elf_host(&[(".hip_fatbin", &damaged)]);
+        let mut members = vec![("a.o", &sound[..]); 80];
+        members[DAMAGED].1 = &damaged;
+        folder.write("library.a", library(&members));
+        let alone = folder.run("dump -f library.a -j 1");
+        for jobs in [1, 2, 8] {
+            let run = folder.run(&format!("dump -f library.a -j {jobs}"));
+            assert_eq!((run.status, run.stdout.matches("library.a[").count()), (1, DAMAGED), "-j {jobs}");
+            assert_eq!((&run.stdout, &run.stderr), (&alone.stdout, &alone.stderr), "-j {jobs}");
+            for entry in [0, DAMAGED - 1] {
+                folder.ok(&format!("dump library.a --entry {entry} -j {jobs}"));
+            }
+            folder.refuses(&format!("dump library.a --entry {DAMAGED} -j {jobs}"), &alone.stderr);
+        }
+    }
+}

@@ -150,10 +150,19 @@ fn the_members_of_a_library_share_one_limit_on_names() {
     let done = dis.args(["dis", "library.a", "--out-dir", "out"]).current_dir(&folder).output().unwrap();
     assert!(!done.status.success() && String::from_utf8_lossy(&done.stderr).contains(SHARED_LIMIT), "{done:?}");
     assert_eq!(std::fs::read_dir(folder.path().join("out")).unwrap().count(), 0);
+}
 
-    let unwaited = ".rept 170\ns_load_dword s4, s[0:1], 0\nv_mov_b32 v0, s4\n.endr";
-    let file = archive(&vec![object(&format!(".type {name},@function\n{name}:\n{unwaited}")); 2]);
-    assert_refused(objsmith::check(&file, &Options::new()), SHARED_LIMIT);
+/// Two members with 170 findings pass the shared limit together, and one with 1,000 passes its own.
+#[test]
+fn the_limit_that_is_passed_first_is_reported_on_any_number_of_threads() {
+    let name = long_name();
+    let unwaited = "s_load_dword s4, s[0:1], 0\nv_mov_b32 v0, s4";
+    let member = |findings| object(&format!(".type {name},@function\n{name}:\n.rept {findings}\n{unwaited}\n.endr"));
+    for (findings, cause) in [([170, 170, 1000], SHARED_LIMIT), ([1000, 170, 170], REPEATED_NAMES)] {
+        for jobs in [1, 3] {
+            assert_refused(objsmith::check(archive(&findings.map(member)), &Options::new().jobs(jobs)), cause);
+        }
+    }
 }
 
 #[test]
