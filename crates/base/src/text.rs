@@ -120,6 +120,14 @@ pub fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(unsafe_to_show, "\u{fffd}")
 }
 
+/// A name from a file. Bytes that could act on a terminal, or that are not UTF-8, are written as `\xNN`.
+pub fn shown_name(name: &[u8]) -> String {
+    match str::from_utf8(name) {
+        Ok(text) if !text.contains(char::is_control) => text.into(),
+        _ => name.escape_ascii().to_string(),
+    }
+}
+
 /// Input in single quotes, for a message. A very long name is cut short.
 pub fn quoted(bytes: &[u8]) -> String {
     const LONGEST: usize = 200;

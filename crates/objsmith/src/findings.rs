@@ -3,10 +3,10 @@
 use objsmith_amdgpu::code_object::CodeObject;
 use objsmith_amdgpu_check::{Detail, Settings};
 use objsmith_base::finding::{Finding as Fault, Site};
+use objsmith_base::text::shown_name;
 use objsmith_base::{Diagnostic, Severity};
 use objsmith_obj::{ReadError, elf, xcoff};
 
-use crate::api::dump::shown_name;
 use crate::traced::Traced;
 use crate::{Cause, Certainty, Finding};
 

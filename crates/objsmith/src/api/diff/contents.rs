@@ -4,13 +4,13 @@ use objsmith_amdgpu::Gpu;
 use objsmith_amdgpu::code_object::CodeObject;
 use objsmith_amdgpu::descriptor::{Descriptor, FIELDS, FieldId, SIZE};
 use objsmith_amdgpu_isa::Inst;
+use objsmith_base::text::shown_name;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::xcoff::consts::STYP_TEXT;
 use objsmith_obj::{elf, xcoff};
 use objsmith_ppc_isa::{Spelling, decode};
 
 use super::{Difference, first_unequal};
-use crate::dump::shown_name;
 
 struct Section<'a> {
     name: Vec<u8>,

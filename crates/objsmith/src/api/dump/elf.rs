@@ -6,6 +6,7 @@ use objsmith_amdgpu::code_object::{self, CodeObject};
 use objsmith_amdgpu::descriptor::FieldId;
 use objsmith_amdgpu::metadata::{self, Node};
 use objsmith_amdgpu::{Gpu, System, pal};
+use objsmith_base::text::shown_name;
 use objsmith_obj::ReadError;
 use objsmith_obj::elf::consts::*;
 use objsmith_obj::elf::{self, File, RelocKind};

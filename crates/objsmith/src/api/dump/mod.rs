@@ -5,12 +5,12 @@ mod rows;
 mod table;
 mod xcoff;
 
+use objsmith_base::text::shown_name;
 use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::{Format, ReadError};
 
 pub use self::rows::*;
 use self::table::Row;
-pub(crate) use self::table::shown_name;
 pub use self::table::{Table, Value};
 use super::{Entry, Error, Options};
 use crate::objects::Object;

@@ -83,14 +83,6 @@ impl<T: Into<Value>> From<Option<T>> for Value {
     }
 }
 
-/// A name from a file. Bytes that could act on a terminal, or that are not UTF-8, are written as `\xNN`.
-pub(crate) fn shown_name(name: &[u8]) -> String {
-    match str::from_utf8(name) {
-        Ok(text) if !text.contains(char::is_control) => text.into(),
-        _ => name.escape_ascii().to_string(),
-    }
-}
-
 /// A constant's name if it has one, and else its number.
 pub(super) fn name_or(name: Option<&str>, number: impl fmt::Display) -> String {
     name.map_or_else(|| number.to_string(), String::from)

@@ -1,11 +1,12 @@
 //! The rows of an XCOFF file.
 
+use objsmith_base::text::shown_name;
 use objsmith_obj::names::RepeatedNames;
 use objsmith_obj::xcoff::consts::*;
 use objsmith_obj::xcoff::{Auxiliary, Object, Symbol};
 
 use super::table::name_or;
-use super::{Xcoff, XcoffHeader, XcoffRelocation, XcoffSection, XcoffSymbol, shown_name};
+use super::{Xcoff, XcoffHeader, XcoffRelocation, XcoffSection, XcoffSymbol};
 
 pub(super) fn read(object: &Object, names: &RepeatedNames) -> Xcoff {
     let header = XcoffHeader {

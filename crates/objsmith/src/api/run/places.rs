@@ -5,11 +5,11 @@ use std::collections::HashMap;
 
 use objsmith_amdgpu::code_object::{CodeObject, Place};
 use objsmith_amdgpu_run::Fault;
+use objsmith_base::text::shown_name;
 use objsmith_base::{Diagnostic, Severity};
 use objsmith_obj::elf::consts::{SHF_EXECINSTR, STT_SECTION};
 use objsmith_obj::elf::{File, Symbol};
 
-use crate::api::dump::shown_name;
 use crate::traced::Traced;
 
 struct Label<'a> {

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use objsmith_amdgpu::code_object::{CodeObject, Kernel, Place};
 use objsmith_amdgpu::descriptor::FieldId;
 use objsmith_amdgpu_flow::Program;
-use objsmith_base::text::quoted;
+use objsmith_base::text::{quoted, shown_name};
 use objsmith_obj::elf::consts::STT_FUNC;
 use objsmith_obj::{Format, xcoff};
 
 use super::{NextStep, Resources, Summary};
 use crate::api::check::trace;
-use crate::api::dump::shown_name;
 use crate::demangle::demangle;
 use crate::objects::{Object, Selection};
 use crate::traced::Traced;

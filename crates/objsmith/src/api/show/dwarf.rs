@@ -2,10 +2,9 @@
 
 use gimli::{AttributeValue, DebugLine, DebugLineOffset, DebugLineStr, DebugStr, LittleEndian};
 use objsmith_amdgpu::code_object::{CodeObject, Place};
+use objsmith_base::text::shown_name;
 use objsmith_obj::elf::consts::{ET_REL, SHF_ALLOC};
 use objsmith_obj::elf::reloc::R_AMDGPU_ABS64;
-
-use crate::api::dump::shown_name;
 
 /// A longer file name is cut from the left, since each line repeats it.
 const LONGEST_NAME: usize = 256;

@@ -7,13 +7,12 @@ use objsmith_amdgpu_flow::liveness::{Liveness, Strictness};
 use objsmith_amdgpu_flow::registers::{AGPRS, SCC, VGPRS, numbered};
 use objsmith_amdgpu_flow::{StepId, loading};
 use objsmith_amdgpu_isa::Isa;
-use objsmith_base::text::quoted;
+use objsmith_base::text::{quoted, shown_name};
 
 use super::Free;
 use super::choose::Chosen;
 use super::listing::{Labels, text_of};
 use crate::Error;
-use crate::api::dump::shown_name;
 
 /// How many registers of each file the code may name.
 struct Allocation {

@@ -10,13 +10,13 @@ use objsmith_amdgpu_flow::registers::{AGPRS, VGPRS};
 use objsmith_amdgpu_flow::{BlockId, Exit, Program, StepId, loops};
 use objsmith_amdgpu_isa::{Inst, Substitute};
 use objsmith_base::finding::Site;
+use objsmith_base::text::shown_name;
 use objsmith_obj::elf::consts::{STT_FUNC, STT_SECTION};
 use objsmith_obj::elf::reloc::RelocKind;
 
 use super::choose::Chosen;
 use super::dwarf::SourceLines;
 use super::{Block, Function, Line, Placed, View};
-use crate::api::dump::shown_name;
 use crate::api::kernels::arguments;
 use crate::demangle::demangle;
 use crate::{Argument, Options, findings};
