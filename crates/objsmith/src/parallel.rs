@@ -11,13 +11,14 @@ pub(crate) fn threads(jobs: usize) -> usize {
     if jobs == 0 { thread::available_parallelism().map_or(1, usize::from) } else { jobs }
 }
 
-/// The results of `work` in the order of `items`.
+/// As [`map_until`], for every item.
+#[cfg(feature = "cli")]
 pub(crate) fn map<'a, T: Sync, R: Send>(items: &'a [T], jobs: usize, work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
     map_until(items, jobs, work, |_| false)
 }
 
-/// As [`map`], but it starts no further item once `is_last` holds for a result. Items that other threads have started
-/// are finished, so the results have no gap, and some may follow that one.
+/// The results of `work` in the order of `items`. No further item is started once `is_last` holds for a result. Those
+/// that other threads have started are finished, so the results have no gap, and some may follow that one.
 pub(crate) fn map_until<'a, T: Sync, R: Send>(
     items: &'a [T],
     jobs: usize,
