@@ -19,6 +19,12 @@ use crate::{
     Arithmetic, Dialect, Options, Output, Section, SectionId, SourceFile, Sources, Statement, SymbolId, Target,
 };
 
+/// The tables of symbols and of expressions start with one place for so many bytes of source, which is enough for most
+/// compiler output. Each step of growth would take fresh memory, which the system must first clear.
+const BYTES_PER_SYMBOL: usize = 256;
+/// A long source may have no symbols at all.
+const MOST_EXPECTED_SYMBOLS: usize = 1 << 13;
+
 /// The state of one run. Its methods are spread over the modules of this crate by their job.
 pub struct Assembler {
     pub(crate) dialect: &'static Dialect,
@@ -86,7 +92,7 @@ pub struct Assembly {
 
 /// Assembles one source file.
 pub fn assemble(target: &mut impl Target, source: SourceFile, options: &Options) -> Assembly {
-    let mut asm = Assembler::new(target.dialect(), options.clone());
+    let mut asm = Assembler::new(target.dialect(), options.clone(), source.bytes.len());
     asm.read(target, source);
     let (mut output, mut records) = (Vec::new(), None);
     if matches!(options.output, Output::Object | Output::Code) && !asm.failed {
@@ -111,7 +117,8 @@ pub fn assemble(target: &mut impl Target, source: SourceFile, options: &Options)
 }
 
 impl Assembler {
-    fn new(dialect: &'static Dialect, options: Options) -> Self {
+    fn new(dialect: &'static Dialect, options: Options, source_length: usize) -> Self {
+        let room = (source_length / BYTES_PER_SYMBOL).min(MOST_EXPECTED_SYMBOLS);
         Assembler {
             dialect,
             sources: Sources::default(),
@@ -123,9 +130,9 @@ impl Assembler {
             registers: Registers::default(),
             flow: Flow::Next,
             expanded: 0,
-            symbols: Symbols::default(),
+            symbols: Symbols::with_room(room),
             recent_symbols: Meanings::default(),
-            expressions: Arena::default(),
+            expressions: Arena::with_room(room),
             arithmetic: Arithmetic::default(),
             sections: Vec::new(),
             current: SectionId(0),

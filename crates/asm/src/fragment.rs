@@ -4,9 +4,9 @@ use objsmith_base::{ExprId, Value};
 
 use crate::{Alignment, Span};
 
-/// A run of bytes that is written after layout. A source may have one on every line, so the record is small.
+/// A run of bytes that is written after layout. A source may have one on every line, so the record is small. Its 32
+/// bytes make a growing list ask for the same sizes of block as other lists, whose memory it can then reuse.
 #[derive(Clone, Copy, Debug)]
-#[repr(Rust, packed(4))]
 pub(crate) struct Fragment {
     /// Where it stands among the section's fixed bytes.
     pub at: u32,

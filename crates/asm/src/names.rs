@@ -55,11 +55,19 @@ const MANY_SLOTS: usize = 1 << 16;
 
 impl Default for NameTable {
     fn default() -> Self {
-        NameTable { slots: vec![EMPTY; 256], taken: 0, bounds: vec![0], bytes: Vec::new() }
+        NameTable::with_room(0)
     }
 }
 
 impl NameTable {
+    /// A table that takes so many names of usual length before it grows.
+    pub fn with_room(names: usize) -> Self {
+        let mut bounds = Vec::with_capacity(names + 1);
+        bounds.push(0);
+        let slots = vec![EMPTY; (2 * names).next_power_of_two().max(256)];
+        NameTable { slots, taken: 0, bounds, bytes: Vec::with_capacity(16 * names) }
+    }
+
     #[inline(always)]
     pub fn get(&self, name: &[u8]) -> Option<u32> {
         let ends = Ends::of(name);

@@ -1,5 +1,7 @@
 //! A position in source text, and the scanning that every parser needs.
 
+use std::num::NonZeroU32;
+
 use crate::syntax::{BLANK, END, NAME, NAME_START, SKIPPABLE, SPECIAL, SYMBOL};
 use crate::{Error, Result, Syntax, scan};
 
@@ -74,20 +76,29 @@ impl<'a> Cursor<'a> {
         if !self.syntax.is(byte, SKIPPABLE) {
             return byte;
         }
-        self.skip_run(scan::leading_blanks);
+        self.skip_padding();
         self.skip_blanks()
     }
 
-    /// Passes what `leading` counts, for as long as whole vectors are left.
+    /// Passes spaces and tabs, though not the last few of the text.
     #[inline(always)]
-    fn skip_run<const N: usize>(&mut self, leading: impl Fn(&[u8; N]) -> usize) {
-        while let Some(bytes) = self.rest().first_chunk() {
-            let length = leading(bytes);
-            self.pos += length;
-            if length < bytes.len() {
-                return;
+    pub fn skip_padding(&mut self) {
+        self.skip_run(scan::unlike_blanks);
+    }
+
+    /// Moves to the first byte that `marks` finds, and says whether it did. Otherwise less than a block is left.
+    #[inline(always)]
+    fn skip_run(&mut self, marks: impl Fn(&scan::Block) -> u32) -> bool {
+        // A fixed step lets the processor read the next block before it knows the marks of this one.
+        while let Some(block) = self.text.get(self.pos..).and_then(<[u8]>::first_chunk) {
+            if let Some(marks) = NonZeroU32::new(marks(block)) {
+                self.pos += marks.trailing_zeros() as usize;
+                return true;
             }
+            self.pos += block.len();
+            scan::fetch_ahead(self.text, self.pos);
         }
+        false
     }
 
     /// Skips blanks, and returns the position of what follows them.
@@ -162,7 +173,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn take_long(&mut self, class: u8) -> &'a [u8] {
         let start = self.pos;
-        self.skip_run(scan::leading_long_name);
+        self.skip_run(scan::unlike_names);
         while self.syntax.is(self.peek(), class) {
             self.pos += 1;
         }
@@ -239,7 +250,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn skip_to_code(&mut self) -> u8 {
         loop {
-            self.skip_run(scan::leading_blanks);
+            self.skip_padding();
             if self.at_plain_comment() {
                 self.seek_end_of_line();
             } else if self.peek() != b'\n' || self.at_end_of_text() {
@@ -252,16 +263,11 @@ impl<'a> Cursor<'a> {
     /// Moves to the first byte that `stops`, which `marks` finds in a whole block. The end of the text must stop it.
     #[inline(always)]
     fn seek(&mut self, marks: impl Fn(&scan::Block) -> u32, stops: impl Fn(u8) -> bool) {
-        while let Some(block) = self.rest().first_chunk() {
-            scan::fetch_ahead(self.text, self.pos);
-            let marks = marks(block);
-            self.pos += marks.trailing_zeros() as usize;
-            if marks != 0 {
-                return;
+        scan::fetch_ahead(self.text, self.pos);
+        if !self.skip_run(marks) {
+            while !stops(self.peek()) {
+                self.pos += 1;
             }
-        }
-        while !stops(self.peek()) {
-            self.pos += 1;
         }
     }
 

@@ -75,11 +75,30 @@ pub(crate) fn quotes(block: &Block) -> u32 {
     marked(block, |bytes| is(bytes, b'"') | is(bytes, b'\''))
 }
 
-/// How many spaces and tabs the bytes start with.
+/// A bit for each byte that is neither a space nor a tab.
 #[inline(always)]
-pub(crate) fn leading_blanks(bytes: &[u8; 16]) -> usize {
-    let bytes = u8x16::from_array(*bytes);
-    (is(bytes, b' ') | is(bytes, b'\t')).to_bitmask().trailing_ones() as usize
+pub(crate) fn unlike_blanks(block: &Block) -> u32 {
+    !marked(block, |bytes| is(bytes, b' ') | is(bytes, b'\t'))
+}
+
+/// A bit for each byte that ends what `leading_name` counts.
+#[inline(always)]
+pub(crate) fn unlike_names(block: &Block) -> u32 {
+    !marked(block, in_any_name)
+}
+
+/// The value of the decimal digits that the bytes start with, and how many there are.
+#[inline(always)]
+pub(crate) fn leading_decimal(bytes: &[u8; 8]) -> (u32, usize) {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let values = u64::from_le_bytes(*bytes) ^ each(b'0');
+    let above_nine = (values | values.wrapping_add(each(0x7f - 9))) & each(0x80);
+    let length = above_nine.trailing_zeros() / 8;
+    // The shift pads the number with leading zeros. Then neighbours are joined: digits, pairs and groups of four.
+    let digits = values.unbounded_shl(64 - 8 * length);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours as u32 * 10_000 + (fours >> 32) as u32, length as usize)
 }
 
 /// How many of the bytes, from the first, are letters, digits, `_` or `.`, which continue a name in every dialect.
@@ -99,7 +118,7 @@ pub fn leading_item(block: &Block) -> usize {
 /// Like `leading_name`, for a whole block.
 #[inline(always)]
 pub fn leading_long_name(block: &Block) -> usize {
-    marked(block, in_any_name).trailing_ones() as usize
+    unlike_names(block).trailing_zeros() as usize
 }
 
 #[inline(always)]
@@ -134,7 +153,7 @@ mod tests {
             assert_eq!(leading_name(among(b'a').first_chunk().unwrap()), length(in_name));
             assert_eq!(leading_item(&among(b'a')), length(matches!(byte, b'!'..=0x7f) && byte != b','));
             assert_eq!(leading_long_name(&among(b'a')), if in_name { 32 } else { place });
-            assert_eq!(leading_blanks(among(b' ').first_chunk().unwrap()), length(b" \t".contains(&byte)));
+            assert_eq!(unlike_blanks(&among(b' ')), bit(!b" \t".contains(&byte)));
         }
     }
 }

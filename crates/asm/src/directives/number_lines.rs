@@ -6,7 +6,8 @@ use objsmith_base::Cursor;
 use objsmith_base::text::push_first;
 
 use crate::Assembler;
-use crate::emit::{fits, in_order};
+use crate::emit::in_order;
+use crate::expr::lone_number;
 
 const WIDTHS: [(&[u8], u8); 3] = [(b".byte", 1), (b".short", 2), (b".long", 4)];
 
@@ -23,17 +24,16 @@ impl Assembler {
     #[inline(never)]
     fn number_lines(&mut self, mut width: u8, cursor: &mut Cursor) -> bool {
         let (start, mut next) = (cursor.pos, *cursor);
+        let (data, big_endian) = (&mut self.sections[self.current.index()].data, self.dialect.big_endian);
         while next.at_blank() {
             next.pos += 1;
-            let Some(number) = self.lone_number(&mut next).filter(|&number| next.peek() != b',' && fits(number, width))
+            let Some(number) =
+                lone_number(&mut next).filter(|number| next.peek() != b',' && number >> (8 * width) == 0)
             else {
                 break;
             };
-            let bytes = in_order(number as u64, width, self.dialect.big_endian);
-            push_first(&mut self.section_mut(self.current).data, bytes, width.into());
-            if next.peek() != b'\n' {
-                next.seek_end_of_line();
-            }
+            push_first(data, in_order(number as u64, width, big_endian), width.into());
+            next.seek_end_of_line();
             cursor.pos = next.pos;
             next.pos += 1;
             if next.skip_indent() != b'.' {

@@ -142,7 +142,8 @@ impl Builder {
                 && (self.needed[id.index()] || signatures.contains_key(&id) || !is_hidden() && !is_empty_alias())
         };
         let mut ids: Vec<SymbolId> = asm.symbol_ids().filter(is_kept).collect();
-        ids.sort_unstable_by_key(|&id| asm.symbol(id).rank);
+        // Most symbols are declared in the order of their numbers, and this sort is quick on such runs.
+        ids.sort_by_key(|&id| asm.symbol(id).rank);
         let mut table = Table { symbols: Vec::with_capacity(ids.len()), indices: vec![None; self.needed.len()] };
         for id in ids {
             let name = if asm.symbol(id).kind == STT_SECTION { 0..0 } else { asm.name_in_object(id) };

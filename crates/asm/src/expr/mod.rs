@@ -14,6 +14,7 @@ use objsmith_base::{ExprId, Value};
 pub use evaluate::{Relocatable, Unresolved};
 pub use operator::{Arithmetic, BinaryOp, UnaryOp};
 pub(crate) use parse::parse_real;
+pub(crate) use quick::lone_number;
 
 use crate::{Assembler, Definition, Flag, SymbolId};
 
@@ -63,6 +64,10 @@ pub(crate) struct Arena {
 }
 
 impl Arena {
+    pub fn with_room(nodes: usize) -> Self {
+        Arena { nodes: Vec::with_capacity(nodes), heights: Vec::with_capacity(nodes), ..Arena::default() }
+    }
+
     pub fn replace(&mut self, id: ExprId, node: Node) {
         self.nodes[id.index()] = node;
     }

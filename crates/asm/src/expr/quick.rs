@@ -92,6 +92,23 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
     (pos - start <= 18 && !syntax.continues_name(byte)).then_some((value, pos))
 }
 
+/// Takes a number that stands alone, before a comma, a comment or the end of the line.
+#[inline(always)]
+pub(crate) fn lone_number(cursor: &mut Cursor) -> Option<i64> {
+    let mut after = *cursor;
+    let value = after.short_decimal().map(i64::from).or_else(|| {
+        let first = Some(after.peek()).filter(u8::is_ascii_digit)?;
+        let value;
+        (value, after.pos) = number(after.text, after.pos, first, after.syntax)?;
+        Some(value)
+    })?;
+    if after.peek() != b',' {
+        after.skip_padding();
+    }
+    cursor.pos = (after.at_plain_comment() || matches!(after.peek(), b',' | b'\n')).then_some(after.pos)?;
+    Some(value)
+}
+
 /// A whole name of under 16 bytes that no modifier or argument follows, and the position after it.
 #[inline(always)]
 fn short_name(text: &[u8], start: usize, syntax: &Syntax) -> Option<(Spelling<1>, usize)> {
@@ -129,17 +146,6 @@ impl Assembler {
         // Sums and products give the same low bits at any width.
         let differs = |byte: &u8| matches!(byte, b'<' | b'>') || is_narrow && b"/%=!&|".contains(byte);
         (!text.iter().any(differs) && (is_small || !is_narrow)).then(|| cursor.pos = end)?;
-        Some(value)
-    }
-
-    /// A number alone, before a comma, a comment or the end of the line.
-    #[inline(always)]
-    pub(crate) fn lone_number(&self, cursor: &mut Cursor) -> Option<i64> {
-        let first = Some(cursor.peek()).filter(u8::is_ascii_digit)?;
-        let (value, end) = number(cursor.text, cursor.pos, first, cursor.syntax)?;
-        let mut after = Cursor { pos: end, ..*cursor };
-        let is_alone = matches!(after.peek(), b',' | b'\n') || after.skip_indent() == b'\n' || after.at_plain_comment();
-        cursor.pos = is_alone.then_some(after.pos)?;
         Some(value)
     }
 

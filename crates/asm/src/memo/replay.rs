@@ -6,7 +6,7 @@ use super::lines::{is_assignment, may_replay};
 use super::plain::{Copier, Halt, Stop};
 use super::{Effect, Key, Memo, Usage};
 use crate::statement::Flow;
-use crate::{Assembler, Definition, Target};
+use crate::{Assembler, Definition, Place, Target};
 
 impl Assembler {
     /// Replays statements from the cursor on, and stops at the first that is not known. Returns the key under which
@@ -26,7 +26,7 @@ impl Assembler {
             if !self.sources.is_in_main_file() && is_assignment(text, cursor.pos) {
                 return None;
             }
-            let (key, position) = if self.watch_instructions || !self.can_replay() {
+            let (key, position) = if self.describes_source() || !self.can_replay() {
                 let key = Key::at(text, cursor.pos, cursor.syntax)?;
                 (Some(key), self.memo.table.find(&key).map(|record| record.position))
             } else if self.memo.table.is_large() && self.sources.is_in_main_file() {
@@ -70,6 +70,10 @@ impl Assembler {
             if pos != start {
                 section.has_instructions = true;
                 self.memo.replayed += (section.data.len() - emitted + 7) as u64 / 8;
+                // Without `-g`, only a `.loc` can wait for an instruction here, and it takes the first.
+                if std::mem::take(&mut self.watch_instructions) {
+                    self.place_pending_line_at(Place { bytes: emitted as u32, ..self.here() });
+                }
             }
             if usage != std::mem::replace(&mut noted, usage) {
                 self.note_replayed(usage);

@@ -183,7 +183,8 @@ impl Table {
     pub fn make_once(&mut self, source_length: usize) {
         if self.room == 0 {
             let room = (source_length / 4 * 3).clamp(1 << 18, MOST_ROOM);
-            let (buckets, records) = (vec![EMPTY; 1 << (room / 64).ilog2()], Vec::with_capacity(room));
+            // A compiler's output repeats itself, and seldom needs more than this part of the room.
+            let (buckets, records) = (vec![EMPTY; 1 << (room / 64).ilog2()], Vec::with_capacity(room / 6));
             // Position 0 stands for no record.
             *self = Table { buckets, records, room, end: 4, first_valid: 4 };
         }
@@ -285,7 +286,11 @@ impl Table {
         *bucket = if is_replaced { *bucket >> 32 << 32 } else { *bucket << 32 } | u64::from(entry);
 
         if self.records.len() < position + size_of::<Slot>() {
-            self.records.resize((position + 8 * size_of::<Slot>()).min(self.room), 0);
+            let length = (position + 8 * size_of::<Slot>()).min(self.room);
+            if length > self.records.capacity() {
+                self.records.reserve_exact(self.room - self.records.len());
+            }
+            self.records.resize(length, 0);
         }
         let slot: &mut Slot = self.records[position..].first_chunk_mut().expect("the table is not full");
         slot[..4].copy_from_slice(&[key.length, code_length, count, if is_replaced { 16 } else { 0 }]);

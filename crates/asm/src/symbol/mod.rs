@@ -41,6 +41,10 @@ pub(crate) struct Symbols {
 }
 
 impl Symbols {
+    pub fn with_room(count: usize) -> Self {
+        Symbols { all: Vec::with_capacity(count), names: NameTable::with_room(count), ..Symbols::default() }
+    }
+
     /// Frees what finds a symbol by its name, so that a writer has that memory.
     pub fn close_names(&mut self) {
         self.names.close();
@@ -175,7 +179,7 @@ impl Assembler {
         match cursor.skip_blanks() {
             b'"' => cursor.raw_string(),
             b'$' | b'@' if cursor.syntax.continues_name(cursor.peek_at(1)) => Ok(cursor.take_name()),
-            byte if cursor.syntax.starts_name(byte) && !cursor.at_number() => Ok(cursor.take_name()),
+            byte if cursor.syntax.starts_name(byte) && !cursor.at_number() => Ok(cursor.take_long_name()),
             _ => Err(cursor.expected("a name")),
         }
     }

@@ -140,6 +140,10 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
         "off# = #",
         "s_nop = #",
         ".p2align 3",
+        ".loc 1 # 7",
+        ".loc 1 9 # is_stmt #",
+        ".long #",
+        ".subsection #",
     ];
     const INDENTS: &[&str] = &["\t", "\t", "\t", "", "  ", "\t\t", "\n\t", "; %bb.1:\n\t", "  ; a\n  // b\n"];
     const ENDS: &[&str] = &["\n", "\n", "\n", "\r\n", " \n", "  ; note\n", " // note\r\n"];
@@ -147,8 +151,10 @@ fn a_compiler_s_lines_give_the_same_outcome_however_they_are_laid_out_and_replay
         &["s_nop 0 0", "s_nop 0,", "v_bogus v0", "s_branch .Lend junk", "global_load_dword v1, off"];
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
-        let (mut source, has_faults) =
-            (String::from("off = 5\noff0 = 0\noff1 = 1\noff0$ = 2\noff1$ = 3\n.Lconstant = 4\n"), seed % 4 == 0);
+        let (mut source, has_faults) = (
+            String::from(".file 1 \"a.c\"\noff = 5\noff0 = 0\noff1 = 1\noff0$ = 2\noff1$ = 3\n.Lconstant = 4\n"),
+            seed % 4 == 0,
+        );
         for number in 0..500 {
             let lines = if has_faults && rng.u8(..20) == 0 { FAULTS } else { LINES };
             let line = rng.choice(lines).unwrap().replace('#', &rng.digit(2).to_string());

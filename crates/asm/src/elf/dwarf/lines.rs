@@ -159,17 +159,17 @@ impl Assembler {
     #[inline]
     pub(crate) fn place_pending_line(&mut self) {
         if self.elf.dwarf.lines.is_pending {
-            self.place_line();
+            self.place_pending_line_at(self.here());
         }
     }
 
+    /// Likewise, for code that has already been emitted at `place`.
     #[inline(never)]
-    fn place_line(&mut self) {
-        let (section, here) = (self.current_section(), self.here());
+    pub(crate) fn place_pending_line_at(&mut self, place: Place) {
+        let section = self.whole_section(place.section);
         let table = &mut self.elf.dwarf.lines;
-        table.is_pending = false;
-        if let Some(position) = table.latest {
-            table.add_row(section, Row::At(here, position));
+        if let (true, Some(position)) = (std::mem::take(&mut table.is_pending), table.latest) {
+            table.add_row(section, Row::At(place, position));
         }
     }
 
