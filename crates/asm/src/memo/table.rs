@@ -18,6 +18,7 @@ const PATIENCE: usize = 3;
 const POSITION_BITS: u32 = 22;
 /// A bucket with no entry. Zero would need no writing, but then each first look at a bucket would wait for memory.
 const EMPTY: u64 = u64::MAX;
+const LEAST_ROOM: usize = 1 << 18;
 pub(super) const MOST_ROOM: usize = 4 << POSITION_BITS;
 /// How many bytes must be readable from the start of a statement for it to have a key.
 pub(crate) const WINDOW: usize = LONGEST + 1 + BLOCK;
@@ -182,9 +183,10 @@ impl Table {
     #[cold]
     pub fn make_once(&mut self, source_length: usize) {
         if self.room == 0 {
-            let room = (source_length / 4 * 3).clamp(1 << 18, MOST_ROOM);
+            let room = (source_length / 4 * 3).clamp(LEAST_ROOM, MOST_ROOM);
+            let buckets = vec![EMPTY; 1 << (room / 64).ilog2()];
             // A compiler's output repeats itself, and seldom needs more than this part of the room.
-            let (buckets, records) = (vec![EMPTY; 1 << (room / 64).ilog2()], Vec::with_capacity(room / 6));
+            let records = Vec::with_capacity((room / 6).max(LEAST_ROOM));
             // Position 0 stands for no record.
             *self = Table { buckets, records, room, end: 4, first_valid: 4 };
         }
