@@ -183,7 +183,6 @@ impl Assembler {
     }
 
     /// The bytes from `from` to `to`, if they are in one section and nothing between them can still change its size.
-    #[inline(always)]
     pub fn distance(&self, from: Place, to: Place) -> Option<i64> {
         let (from, to) = (self.joined(from), self.joined(to));
         if from.section != to.section {

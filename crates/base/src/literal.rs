@@ -1,6 +1,6 @@
 //! Numbers, character constants and strings.
 
-use crate::{Cursor, Error, Result, scan};
+use crate::{Cursor, Error, Result};
 
 /// A number as written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,20 +41,6 @@ impl<'a> Cursor<'a> {
         }
         self.pos += length;
         Ok(Number::Integer(value))
-    }
-
-    /// Takes a decimal integer of under eight digits, if one starts exactly at the cursor and the text goes on. No branch
-    /// depends on its length, which suits data and line numbers.
-    #[inline(always)]
-    pub fn short_decimal(&mut self) -> Option<u32> {
-        let bytes = self.text.get(self.pos..)?.first_chunk()?;
-        let (value, length) = scan::leading_decimal(bytes);
-        let most = if bytes[0] == b'0' { 1 } else { 7 };
-        if !(1..=most).contains(&length) || self.syntax.continues_name(bytes[length]) {
-            return None;
-        }
-        self.pos += length;
-        Some(value)
     }
 
     #[inline(never)]
@@ -231,24 +217,6 @@ mod tests {
         assert_eq!(number("0b"), Some((Number::Integer(0), 1)));
         assert_eq!(number("18446744073709551616"), Some((Number::Wide(1 << 64), 20)));
         assert_eq!((number("08"), number("0x"), number("0b2")), (None, None, None));
-    }
-
-    #[test]
-    fn a_short_decimal_is_the_number_that_the_general_way_reads() {
-        let spellings = ["", "0", "7", "00", "09", "10", "255", "65535", "908070", "1234567", "9999999", "12345678"];
-        for (digits, follower) in spellings.into_iter().flat_map(|digits| (0..=u8::MAX).map(move |byte| (digits, byte)))
-        {
-            let text = [digits.as_bytes(), &[follower], b"        "].concat();
-            let (mut short, mut general) = (Cursor::new(&text, Syntax::AMDGPU), Cursor::new(&text, Syntax::AMDGPU));
-            let name = { general }.take_name();
-            let wanted = str::from_utf8(name).unwrap().parse::<u32>().ok();
-            let wanted = wanted.filter(|value| *value < 10_000_000 && value.to_string().as_bytes() == name);
-            assert_eq!(short.short_decimal(), wanted, "{digits} {follower}");
-            if let Some(value) = wanted {
-                assert_eq!(general.number().ok(), Some(Number::Integer(value.into())));
-            }
-            assert_eq!(short.pos, general.pos);
-        }
     }
 
     #[test]

@@ -87,20 +87,6 @@ pub(crate) fn unlike_names(block: &Block) -> u32 {
     !marked(block, in_any_name)
 }
 
-/// The value of the decimal digits that the bytes start with, and how many there are.
-#[inline(always)]
-pub(crate) fn leading_decimal(bytes: &[u8; 8]) -> (u32, usize) {
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let values = u64::from_le_bytes(*bytes) ^ each(b'0');
-    let above_nine = (values | values.wrapping_add(each(0x7f - 9))) & each(0x80);
-    let length = above_nine.trailing_zeros() / 8;
-    // The shift pads the number with leading zeros. Then neighbours are joined: digits, pairs and groups of four.
-    let digits = values.unbounded_shl(64 - 8 * length);
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    (fours as u32 * 10_000 + (fours >> 32) as u32, length as usize)
-}
-
 /// How many of the bytes, from the first, are letters, digits, `_` or `.`, which continue a name in every dialect.
 #[inline(always)]
 pub fn leading_name(bytes: &[u8; 16]) -> usize {

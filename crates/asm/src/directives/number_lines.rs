@@ -6,7 +6,7 @@ use objsmith_base::Cursor;
 use objsmith_base::text::push_first;
 
 use crate::Assembler;
-use crate::emit::in_order;
+use crate::emit::{fits, in_order};
 use crate::expr::lone_number;
 
 const WIDTHS: [(&[u8], u8); 3] = [(b".byte", 1), (b".short", 2), (b".long", 4)];
@@ -27,8 +27,7 @@ impl Assembler {
         let (data, big_endian) = (&mut self.sections[self.current.index()].data, self.dialect.big_endian);
         while next.at_blank() {
             next.pos += 1;
-            let Some(number) =
-                lone_number(&mut next).filter(|number| next.peek() != b',' && number >> (8 * width) == 0)
+            let Some(number) = lone_number(&mut next).filter(|&number| next.peek() != b',' && fits(number, width))
             else {
                 break;
             };

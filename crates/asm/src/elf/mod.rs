@@ -88,10 +88,8 @@ pub fn directive(asm: &mut Assembler, target: &dyn ElfTarget, name: &[u8], curso
     if asm.emit_number_lines(name, cursor) {
         return Ok(true);
     }
-    let handler = (dwarf::line_directive(name).or_else(|| attributes::named(name)))
-        .or_else(|| section_directive::named(name))
-        .or_else(|| notes::named(name));
-    match handler {
+    let tables = [dwarf::line_directive, attributes::named, section_directive::named, notes::named];
+    match tables.into_iter().find_map(|named| named(name)) {
         Some(handler) => handler(asm, cursor).map(|()| true),
         None if name == b".reloc" => relocate::directive(asm, target, cursor).map(|()| true),
         None => dwarf::frame_directive(asm, target, name, cursor),

@@ -247,24 +247,11 @@ impl Assembler {
             return self.walk(true).node(expression);
         };
         let unknown = Relocatable { subtract: Some(from), ..Relocatable::symbol(to) };
-        Ok(self.label_distance(from, to).map_or(unknown, Relocatable::number))
+        Ok(self.walk(true).distance(from, to).map_or(unknown, Relocatable::number))
     }
 
     pub fn constant(&self, value: Value) -> Result<i64, Unresolved> {
-        if let Value::Deferred(expression) = value
-            && let Some([to, from]) = self.difference_of_addresses(expression)
-        {
-            return self.label_distance(from, to).ok_or(Unresolved::Needs(to));
-        }
         self.relocatable(value)?.constant()
-    }
-
-    #[inline(always)]
-    fn label_distance(&self, from: SymbolId, to: SymbolId) -> Option<i64> {
-        match (self.symbol(from).definition(), self.symbol(to).definition()) {
-            (Definition::Label(from), Definition::Label(to)) => self.distance(from, to),
-            _ => None,
-        }
     }
 
     /// The value as a constant if it is one by now, and otherwise unchanged.

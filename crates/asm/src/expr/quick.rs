@@ -95,13 +95,9 @@ fn number(text: &[u8], start: usize, first: u8, syntax: &Syntax) -> Read {
 /// Takes a number that stands alone, before a comma, a comment or the end of the line.
 #[inline(always)]
 pub(crate) fn lone_number(cursor: &mut Cursor) -> Option<i64> {
-    let mut after = *cursor;
-    let value = after.short_decimal().map(i64::from).or_else(|| {
-        let first = Some(after.peek()).filter(u8::is_ascii_digit)?;
-        let value;
-        (value, after.pos) = number(after.text, after.pos, first, after.syntax)?;
-        Some(value)
-    })?;
+    let first = Some(cursor.peek()).filter(u8::is_ascii_digit)?;
+    let (value, end) = number(cursor.text, cursor.pos, first, cursor.syntax)?;
+    let mut after = Cursor { pos: end, ..*cursor };
     if after.peek() != b',' {
         after.skip_padding();
     }

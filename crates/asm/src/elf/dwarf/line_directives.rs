@@ -23,8 +23,6 @@ directive_table!(pub(in crate::elf) Handler {
 fn optional_number(cursor: &mut Cursor) -> Result<Option<u32>> {
     if !cursor.skip_blanks().is_ascii_digit() {
         return Ok(None);
-    } else if let Some(number) = cursor.short_decimal() {
-        return Ok(Some(number));
     }
     let start = cursor.pos;
     match cursor.number()? {
